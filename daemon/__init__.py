@@ -1,0 +1,1 @@
+"""Everything with side effects: Kafka, SQLite, files, clocks, metrics and the command line."""

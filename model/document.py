@@ -1,0 +1,37 @@
+"""What every reader produces and every model consumes."""
+
+from hashlib import sha256
+from typing import Literal
+
+import msgspec
+
+FieldKind = Literal["subject", "sender", "route", "header", "url", "attachment", "markup", "hidden", "damage"]
+
+# A model reads, and a lesson keeps, this much of a document.
+MAX_TEXT_CHARS = 32_768
+MAX_FIELD_CHARS = 2_048
+
+
+class Document(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The displayed text of a message, and beside it text whose terms are of their own kind."""
+
+    text: str
+    fields: dict[FieldKind, str] = {}
+
+    def capped(self) -> "Document":
+        return Document(
+            self.text[:MAX_TEXT_CHARS], {kind: text[:MAX_FIELD_CHARS] for kind, text in self.fields.items()}
+        )
+
+    def content_hash(self) -> str:
+        """Tells apart messages that share an id."""
+        content = self.text.encode()
+        if self.fields:
+            # 0xFF never occurs in UTF-8, so no text can pose as text with fields.
+            content += b"\xff" + msgspec.json.encode(self.fields, order="sorted")
+        return sha256(content).hexdigest()[:32]
+
+    def displayed(self) -> str:
+        """What a person reads: the subject, then the text."""
+        subject = self.fields.get("subject")
+        return f"{subject}\n\n{self.text}" if subject else self.text

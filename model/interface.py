@@ -1,0 +1,87 @@
+"""What the daemon, the evaluator and the library ask of a model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gampo.model.document import Document
+
+
+class Example(NamedTuple):
+    document: Document
+    label: str
+    # False for a label that may have been reported only because the verdict was wrong.
+    calibrates: bool = True
+
+
+class Verdict(NamedTuple):
+    label: str | None
+    probability: float | None
+    score: float | None
+    unsure: bool
+    reason: str | None = None
+
+
+class Verdicts(NamedTuple):
+    """A batch of verdicts by column. `reason` says why an untrained model gave no labels."""
+
+    labels: Sequence[str | None]
+    probabilities: Sequence[float | None]
+    scores: Sequence[float | None]
+    unsure: Sequence[bool]
+    reason: str | None = None
+
+    def rows(self) -> Iterator[Verdict]:
+        for row in zip(self.labels, self.probabilities, self.scores, self.unsure, strict=True):
+            yield Verdict(*row, self.reason)
+
+
+class Explanation(NamedTuple):
+    """The weights of `terms`, heaviest first, and `rest` add up to the verdict's score."""
+
+    verdict: Verdict
+    runner_up: str | None
+    terms: list[tuple[str, float]]
+    rest: float
+
+
+class Method(Protocol):
+    """Any way of scoring documents by class."""
+
+    labels: tuple[str, ...]
+
+    def teach(self, examples: Sequence[Example], *, rehearse: bool = False) -> object:
+        """Learn the examples in order, on top of those learnt before."""
+
+    def class_scores(self, documents: Sequence[Document]) -> NDArray[np.float64]:
+        """One row per document and one column per label; the highest in a row wins."""
+
+
+class Model(Method, Protocol):
+    """A method that is the exact sum of its lessons' contributions. Not thread-safe."""
+
+    @property
+    def lesson_counts(self) -> dict[str, int]: ...
+
+    @property
+    def term_count(self) -> int: ...
+
+    @property
+    def used_bytes(self) -> int:
+        """Memory that the live statistics need; it falls when lessons are subtracted."""
+
+    def teach(self, examples: Sequence[Example], *, rehearse: bool = False) -> list[bytes]:
+        """Add the examples in order and return what each contributed.
+
+        With `rehearse`, the batch is gone over more than once before its contributions are settled.
+        """
+
+    def add(self, contributions: Iterable[bytes]) -> None: ...
+
+    def subtract(self, contributions: Iterable[bytes]) -> None: ...
+
+    def classify(self, documents: Sequence[Document]) -> Verdicts: ...
+
+    def explain(self, document: Document, top: int | None = None) -> Explanation: ...
