@@ -1,0 +1,4 @@
+"""Standing queries that alert at once and learn from feedback.
+
+Nothing is imported here, so that reading a configuration does not load numpy.
+"""

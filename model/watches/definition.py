@@ -1,0 +1,40 @@
+"""What a person says about a watch. Light enough to import while reading a configuration."""
+
+import msgspec
+
+from gampo.model.watches.query import Query, parse_query
+
+IRRELEVANT, RELEVANT = WATCH_LABELS = ("irrelevant", "relevant")
+SPAM_LABEL = "spam"
+
+# The lessons of this name are a sample of the stream, shared by all watches. No watch may take the name.
+BACKGROUND = "(background)"
+BACKGROUND_LESSONS = 1_000
+
+
+class Watch(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Where a watch starts. With both a query and a label, a story needs both; with neither, lessons decide."""
+
+    query: str | None = None
+    classifier: str | None = None
+    label: str | None = None
+    # The least probability at which the classifier's label matches.
+    threshold: float = 0.5
+    # A classifier whose spam never matches.
+    exclude_spam: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.classifier is None) != (self.label is None):
+            raise ValueError("a watch that starts from a label needs both `classifier` and `label`")
+        if not 0 <= self.threshold <= 1:
+            raise ValueError(f"`threshold` is a probability, from 0 to 1, not {self.threshold}")
+        self.parsed_query()
+
+    def parsed_query(self) -> Query | None:
+        if self.query is None:
+            return None
+        return parse_query(self.query, may_only_exclude=self.classifier is not None)
+
+    def classifiers(self) -> set[str]:
+        """The classifiers whose verdicts this watch reads."""
+        return {name for name in (self.classifier, self.exclude_spam) if name is not None}
