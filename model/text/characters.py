@@ -17,7 +17,17 @@ ROLE_MASK = (1 << ROLE_BITS) - 1
 BLOCK_SIZE = 128
 BLOCK_COUNT = 0x110000 // BLOCK_SIZE
 
-_UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+_UNSPACED_SCRIPTS = (
+    "CJK",
+    "HIRAGANA",
+    "KATAKANA",
+    "IDEOGRAPHIC",
+    "THAI",
+    "LAO",
+    "KHMER",
+    "MYANMAR",
+    "TIBETAN",
+)
 _BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"
 _CYRILLIC_TWINS = dict(zip("авеһніјкморԛѕтсухԁԝӏ", "abehhijkmopqstcyxdwl", strict=True))
 _GREEK_TWINS = dict(zip("αβεηικμνορτυχζ", "abehikmvoptuxz", strict=True))
