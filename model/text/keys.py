@@ -33,7 +33,8 @@ _ODD_MULTIPLIER = 0x5851F42D4C957F2D
 
 @inlined
 def extend_hash(state: int, value: int) -> int:
-    return (state ^ value) * _ODD_MULTIPLIER
+    # Unsigned, because the compiler may assume that a signed product never overflows.
+    return np.int64(np.uint64(state ^ value) * np.uint64(_ODD_MULTIPLIER))
 
 
 @inlined
@@ -51,7 +52,7 @@ def make_key(state: int, family: int) -> int:
 
 @inlined
 def join_keys(first: int, second: int, family: int) -> int:
-    return make_key(extend_hash(first * _ODD_MULTIPLIER, second), family)
+    return make_key(extend_hash(extend_hash(first, 0), second), family)
 
 
 @inlined
