@@ -1,0 +1,62 @@
+"""Learning, ROC and calibration curves, as points."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gampo.model.arrays import Floats
+from gampo.model.evaluation.measures import reliability, roc
+from gampo.model.evaluation.protocols import EvaluationProtocol, NewMethod, Online
+from gampo.model.evaluation.trial import Predictions, Trial
+from gampo.model.interface import Example
+
+ONLINE_STRETCHES = 20
+TRAINING_SHARES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
+
+
+class Curve(NamedTuple):
+    x: Floats
+    y: Floats
+
+
+def learning_curve(
+    protocol: EvaluationProtocol, new_method: NewMethod, examples: Sequence[Example], predictions: Predictions
+) -> Curve:
+    """The error rate against the number of messages seen.
+
+    Online it is the error in each stretch of the stream. Otherwise fresh models are trained on growing
+    random samples of the first training set and tested on the messages held out from it.
+    """
+    if isinstance(protocol, Online):
+        wrong = predictions.predicted != predictions.truth
+        stretches = np.array_split(wrong, min(ONLINE_STRETCHES, len(wrong)))
+        ends = np.cumsum([len(stretch) for stretch in stretches], dtype=np.float64)
+        return Curve(ends, np.array([stretch.mean() for stretch in stretches]))
+
+    training, testing = next(protocol.partitions(examples))
+    shuffled = np.random.default_rng([protocol.seed, 2]).permutation(training)
+    reported = protocol.reported(examples)
+    sizes = sorted({max(1, round(share * len(training))) for share in TRAINING_SHARES})
+    errors = []
+    for size in sizes:
+        method = new_method()
+        trial = Trial(method.labels, examples)
+        trial.teach(method, [reported[row] for row in sorted(shuffled[:size].tolist())], rehearse=True)
+        trial.classify(method, testing.tolist())
+        sample = trial.predictions()
+        errors.append(np.mean(sample.predicted != sample.truth))
+    return Curve(np.array(sizes, np.float64), np.array(errors))
+
+
+def roc_curve(predictions: Predictions, positive: str | None) -> Curve | None:
+    """For the positive label or, without one, for all pairs of a message and a label together."""
+    belongs = predictions.truth[:, None] == np.arange(len(predictions.labels))
+    columns = slice(None) if positive is None else [predictions.labels.index(positive)]
+    curve = roc(predictions.routing[:, columns].ravel(), belongs[:, columns].ravel())
+    return Curve(curve.false_positive, curve.true_positive) if curve else None
+
+
+def calibration_curve(predictions: Predictions) -> Curve | None:
+    bins = reliability(predictions.probabilities, predictions.predicted == predictions.truth)
+    return Curve(bins.stated, bins.observed) if bins else None

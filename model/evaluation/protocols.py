@@ -1,0 +1,146 @@
+"""Who is taught what, and when each message is classified."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from gampo.model.arrays import Ints
+from gampo.model.evaluation.trial import Predictions, Progress, Trial, gives_verdicts
+from gampo.model.interface import Example, Method
+
+NewMethod = Callable[[], Method]
+
+# A method that refits from scratch does so online each time the stream has grown by this share,
+# so that all its fits together cost about eleven times the last.
+REFIT_GROWTH = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Seeded:
+    noise: float = 0.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.noise <= 1:
+            raise ValueError(f"noise is a share from 0 to 1, not {self.noise}")
+
+    def reported(self, examples: Sequence[Example]) -> list[Example]:
+        """The examples as they are taught: a share `noise` of them under another label."""
+        labels = sorted({example.label for example in examples})
+        random = np.random.default_rng([self.seed, 1])
+        reported = list(examples)
+        for row in random.permutation(len(examples))[: round(self.noise * len(examples))].tolist():
+            others = [label for label in labels if label != examples[row].label]
+            reported[row] = examples[row]._replace(label=others[random.integers(len(others))])
+        return reported
+
+
+@dataclass(frozen=True, kw_only=True)
+class Online(_Seeded):
+    """Classify each message, then learn it: in order, from an empty model, without rehearsal."""
+
+    name: ClassVar[str] = "online"
+    delay: int = 0  # How many more messages are classified before a label arrives.
+    mistakes_only: bool = False
+    warm_up: int = 0  # How many messages at the start are learnt even if their verdict was right.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.delay < 0 or self.warm_up < 0:
+            raise ValueError("delay and warm_up count messages and cannot be negative")
+
+    def tested_count(self, total: int) -> int:
+        return total
+
+    def run(
+        self, new_method: NewMethod, examples: Sequence[Example], progress: Progress | None = None
+    ) -> Predictions:
+        method = new_method()
+        trial = Trial(method.labels, examples, progress)
+        reported = self.reported(examples)
+        growth = 0 if gives_verdicts(method) else REFIT_GROWTH
+        classified = arrived = 0
+        while classified < len(examples):
+            due = range(arrived, max(arrived, classified - self.delay))
+            arrived = due.stop
+            trial.teach(method, list(self._feedback(due, reported, trial)))
+            stop = min(len(examples), classified + max(1, int(growth * arrived)))
+            trial.classify(method, range(classified, stop))
+            classified = stop
+        return trial.predictions()
+
+    def _feedback(self, rows: range, reported: list[Example], trial: Trial) -> Iterator[Example]:
+        for row in rows:
+            if not self.mistakes_only or row < self.warm_up:
+                yield reported[row]
+            elif trial.verdicts[row].label != reported[row].label:
+                yield reported[row]._replace(calibrates=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldOut(_Seeded):
+    """Train as `gampo train` does, then classify messages that the frozen model has not seen."""
+
+    def partitions(self, examples: Sequence[Example]) -> Iterator[tuple[Ints, Ints]]:
+        """Rows to train on and rows to test on, each in file order."""
+        raise NotImplementedError
+
+    def run(
+        self, new_method: NewMethod, examples: Sequence[Example], progress: Progress | None = None
+    ) -> Predictions:
+        trial = Trial(new_method().labels, examples, progress)
+        reported = self.reported(examples)
+        for training, testing in self.partitions(examples):
+            method = new_method()
+            trial.teach(method, [reported[row] for row in training.tolist()], rehearse=True)
+            trial.classify(method, testing.tolist())
+        return trial.predictions()
+
+
+@dataclass(frozen=True, kw_only=True)
+class KFold(HeldOut):
+    """Every message is tested once. Each label is spread evenly over the folds."""
+
+    name: ClassVar[str] = "kfold"
+    folds: int = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.folds < 2:
+            raise ValueError(f"cross-validation needs at least 2 folds, not {self.folds}")
+
+    def tested_count(self, total: int) -> int:
+        return total
+
+    def partitions(self, examples: Sequence[Example]) -> Iterator[tuple[Ints, Ints]]:
+        shuffled = np.random.default_rng([self.seed, 0]).permutation(len(examples)).tolist()
+        dealt = sorted(shuffled, key=lambda row: examples[row].label)
+        fold_of = np.empty(len(examples), np.int64)
+        fold_of[dealt] = np.arange(len(examples)) % self.folds
+        for fold in range(min(self.folds, len(examples))):
+            yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Split(HeldOut):
+    """Train on the start of the file and test on the rest."""
+
+    name: ClassVar[str] = "split"
+    train_share: float = 0.7
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < self.train_share < 1:
+            raise ValueError(f"train_share lies between 0 and 1, not {self.train_share}")
+
+    def tested_count(self, total: int) -> int:
+        return max(1, total - max(1, round(self.train_share * total)))
+
+    def partitions(self, examples: Sequence[Example]) -> Iterator[tuple[Ints, Ints]]:
+        cut = len(examples) - self.tested_count(len(examples))
+        yield np.arange(cut), np.arange(cut, len(examples))
+
+
+EvaluationProtocol = Online | KFold | Split

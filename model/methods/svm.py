@@ -1,0 +1,39 @@
+"""scikit-learn's linear support vector machine on tf-idf, as a yardstick."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from gampo.model.arrays import Floats
+from gampo.model.methods.batch import BatchMethod
+from gampo.model.text import Vocabulary
+
+
+class LinearSvm(BatchMethod):
+    def __init__(
+        self, labels: Sequence[str], *, vocabulary: Vocabulary = "single", min_term_frequency: int = 1
+    ) -> None:
+        super().__init__(labels, vocabulary=vocabulary, min_term_frequency=min_term_frequency)
+        try:
+            from sklearn.feature_extraction.text import TfidfTransformer
+            from sklearn.pipeline import make_pipeline
+            from sklearn.svm import LinearSVC
+        except ImportError as error:
+            raise ValueError("svm needs scikit-learn; install it with `pip install scikit-learn`") from error
+        self._pipeline = make_pipeline(TfidfTransformer(sublinear_tf=True), LinearSVC(random_state=0))
+
+    def fit(self, by_class: Sequence[csr_array]) -> None:
+        classes = np.repeat(np.arange(len(by_class)), [counts.shape[0] for counts in by_class])
+        self._pipeline.fit(_narrowed(vstack(by_class, format="csr")), classes)
+
+    def score(self, counts: csr_array) -> Floats:
+        margins: Floats = self._pipeline.decision_function(_narrowed(counts))
+        return margins if margins.ndim == 2 else np.column_stack([-margins, margins])
+
+
+def _narrowed(counts: csr_array) -> csr_array:
+    """liblinear takes 32-bit indexes only."""
+    return csr_array(
+        (counts.data, counts.indices.astype(np.int32), counts.indptr.astype(np.int32)), shape=counts.shape
+    )
