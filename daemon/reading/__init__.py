@@ -1,0 +1,1 @@
+"""Bytes from topics and files, turned into documents."""

@@ -1,0 +1,33 @@
+"""How much a reader accepts, and the reasons it gives when it refuses."""
+
+from gampo.daemon.errors import Refusal
+
+# Above the 50 MB that the large mail providers accept, even after base64 in a JSON row.
+MAX_MESSAGE_BYTES = 100 * 2**20
+# The longest header line that RFC 5322 allows, so every legal Message-ID fits.
+MAX_ID_CHARS = 998
+MAX_NAME_CHARS = 256
+MAX_MIME_PARTS = 1_000
+MAX_FORWARDED_MAILS = 500
+MAX_HTML_CHARS = 2**20
+MAX_HTML_TAGS = 6_000
+
+REFUSAL_REASONS = (
+    "too_large",
+    "too_deep",
+    "empty",
+    "binary",
+    "schema_registry_binary",
+    "bad_json",
+    "no_text",
+    "bad_field",
+    "bad_id",
+    "bad_feedback",
+    "no_attached_mail",
+    "wrong_format",
+)
+
+
+def check_size(value: bytes) -> None:
+    if len(value) > MAX_MESSAGE_BYTES:
+        raise Refusal("too_large", f"{len(value):,} bytes is over the limit of {MAX_MESSAGE_BYTES:,}")

@@ -1,0 +1,161 @@
+"""A raw RFC 822 mail as a document."""
+
+import re
+
+from gampo.daemon.errors import Refusal
+from gampo.daemon.reading import mime
+from gampo.daemon.reading.charsets import decode_text, repair_header
+from gampo.daemon.reading.headers import header_atoms, route_atoms, sender_atoms, subject_without_filter_tags
+from gampo.daemon.reading.limits import MAX_FORWARDED_MAILS, MAX_ID_CHARS, MAX_MIME_PARTS
+from gampo.daemon.reading.markup import read_html
+from gampo.daemon.reading.types import Message
+from gampo.model.document import MAX_FIELD_CHARS, MAX_TEXT_CHARS, Document, FieldKind
+
+_MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,80}", re.A)
+_NAME_WORD = re.compile(r"[^\W\d_]{2,}")
+_MAX_NAME_CHARS = 255
+
+
+class _Body:
+    """Collects what a mail client would show of the parts, and what it would list as attachments."""
+
+    def __init__(self, damage: list[str]) -> None:
+        self.damage = damage
+        self.texts: list[str] = []
+        self.hidden: list[str] = []
+        self.urls: list[str] = []
+        self.markup: list[str] = []
+        self.attachments: list[str] = []
+        self.structure: list[str] = []
+
+    def read(self, root: mime.Part, root_headers: mime.Headers, mail: bytes) -> None:
+        waiting = [root]
+        for _ in range(MAX_MIME_PARTS):
+            if not waiting:
+                return
+            part = waiting.pop()
+            media_type = _media_type(part)
+            self.structure.append(media_type)
+            if children := part.children:
+                if part.is_message:
+                    self._attach(part, media_type)
+                waiting += [_shown(children)] if media_type == "multipart/alternative" else children[::-1]
+            elif media_type in ("text/plain", "text/html") and (
+                part is root or part.disposition != "attachment"
+            ):
+                self._show(
+                    part.content or b"", root_headers if part is root else mime.headers_of(part), media_type
+                )
+            elif not media_type.startswith("multipart/"):
+                self._attach(part, media_type)
+            else:
+                self._show_unbounded(root_headers, mail)
+        if waiting:
+            self.damage.append("many-parts")
+
+    def _show_unbounded(self, headers: mime.Headers, mail: bytes) -> None:
+        """A multipart whose boundary never appears has no parts, so the mail's body is read as it stands."""
+        if "missing-boundary" not in self.damage:
+            self.damage.append("missing-boundary")
+            body = mail.partition(b"\n\n")[2]
+            self._show(body, headers, "text/html" if b"</" in body else "text/plain")
+
+    def _show(self, data: bytes, headers: mime.Headers, media_type: str) -> None:
+        charset, encoding = mime.charset_of(headers), mime.encoding_of(headers)
+        if charset:
+            self.structure.append(f"charset:{charset.lower()}")
+        if encoding.replace("-", "").isalnum():
+            self.structure.append(f"encoding:{encoding}")
+        data, footer = mime.content(data, encoding, self.damage)
+        text = decode_text(data, charset, self.damage)
+        if media_type == "text/html":
+            text, hidden, urls, markup = read_html(text, self.damage)
+            self.hidden.append(hidden)
+            self.urls += urls
+            self.markup += markup
+        self.texts.append(text.strip())
+        if footer:
+            self.texts.append(decode_text(footer, "", self.damage).strip())
+
+    def _attach(self, part: mime.Part, media_type: str) -> None:
+        stem, dot, extension = part.filename[-_MAX_NAME_CHARS:].lower().rpartition(".")
+        self.attachments.append(media_type)
+        if dot and extension.isalnum():
+            self.attachments.append(f"ext:{extension}")
+        self.attachments += [f"name:{word}" for word in _NAME_WORD.findall(stem if dot else extension)]
+
+
+def _media_type(part: mime.Part) -> str:
+    declared = _MEDIA_TYPE.match(part.content_type)
+    return declared[0] if declared else "text/plain"
+
+
+def _shown(alternatives: list[mime.Part]) -> mime.Part:
+    """Clients show HTML where there is any, and otherwise the last alternative that they can."""
+    for kinds in (("text/html", "multipart/"), "text/plain"):
+        for part in reversed(alternatives):
+            if part.content_type.startswith(kinds):
+                return part
+    return alternatives[-1]
+
+
+def _message_id(headers: mime.Headers) -> str | None:
+    value = headers["message-id"][0] if "message-id" in headers else ""
+    _, bracket, rest = value.partition("<")
+    inner = (rest.partition(">")[0] if bracket else value).strip()
+    return inner if 0 < len(inner) <= MAX_ID_CHARS else None
+
+
+def _distinct(atoms: list[str]) -> str:
+    return " ".join(dict.fromkeys(atoms)) if atoms else ""
+
+
+def read_mail(raw: bytes) -> Message:
+    """Reads what can be read; damage becomes terms. Refuses only what is empty or past a limit."""
+    damage: list[str] = []
+    root, mail = mime.parse(raw, damage)
+    headers = mime.headers_of(root)
+    for name in ("subject", "from"):
+        if name in headers:
+            value = headers[name][0][:MAX_FIELD_CHARS]
+            if not value.isascii() or "=?" in value:
+                value = repair_header(value, mail, mime.charset_of(headers), damage)
+            headers[name] = [value]
+    body = _Body(damage)
+    body.read(root, headers, mail)
+    message_id = _message_id(headers)
+    fields: dict[FieldKind, str] = {
+        "subject": subject_without_filter_tags(headers["subject"][0]) if "subject" in headers else "",
+        "sender": sender_atoms(headers),
+        "route": route_atoms(headers),
+        "header": _distinct(body.structure + header_atoms(headers, message_id)),
+        "url": _distinct(body.urls),
+        "attachment": _distinct(body.attachments),
+        "markup": _distinct(body.markup),
+        "hidden": " ".join(body.hidden).strip(),
+        "damage": _distinct(damage),
+    }
+    text = "\n\n".join(body.texts).strip()[:MAX_TEXT_CHARS]
+    kept = {kind: value[:MAX_FIELD_CHARS] for kind, value in fields.items() if value}
+    return Message(message_id, Document(text, kept))
+
+
+def read_attached_mails(raw: bytes) -> list[Message]:
+    """The mails that a report carries as attachments, without the report itself."""
+    waiting, attached = [mime.parse(raw, [])[0]], []
+    while waiting:
+        part = waiting.pop()
+        if part.is_message or part.filename.lower().endswith(".eml"):
+            attached.append(part)
+        else:
+            waiting += part.children[::-1]
+    if not attached:
+        raise Refusal(
+            "no_attached_mail", "the report has no mail attached; forward the mail as an attachment"
+        )
+    if len(attached) > MAX_FORWARDED_MAILS:
+        raise Refusal("too_large", f"the report has more than {MAX_FORWARDED_MAILS} mails attached")
+    return [
+        read_mail(mime.content(part.content or b"", mime.encoding_of(mime.headers_of(part)), [])[0])
+        for part in attached
+    ]
