@@ -1,4 +1,4 @@
-"""Runs a system on a corpus under a protocol, once. Results that do not involve the default model are saved."""
+"""Runs a system on a corpus under a protocol, once. All results but the default model's can be saved."""
 
 import os
 import sys
