@@ -13,7 +13,7 @@ BACKGROUND_LESSONS = 1_000
 
 
 class Watch(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """Where a watch starts. With both a query and a label, a story needs both; with neither, lessons decide."""
+    """Where a watch starts. Given a query and a label, a story needs both; given neither, lessons decide."""
 
     query: str | None = None
     classifier: str | None = None
@@ -30,6 +30,11 @@ class Watch(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             raise ValueError(f"`threshold` is a probability, from 0 to 1, not {self.threshold}")
         self.parsed_query()
 
+    @property
+    def selects(self) -> bool:
+        """Whether the definition picks stories by itself, without lessons."""
+        return self.query is not None or self.classifier is not None
+
     def parsed_query(self) -> Query | None:
         if self.query is None:
             return None
@@ -38,3 +43,11 @@ class Watch(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     def classifiers(self) -> set[str]:
         """The classifiers whose verdicts this watch reads."""
         return {name for name in (self.classifier, self.exclude_spam) if name is not None}
+
+
+class Match(msgspec.Struct, frozen=True, gc=False):
+    document_index: int
+    watch: str
+    # Above zero; higher is more surely relevant.
+    score: float
+    reason: str

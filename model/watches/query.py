@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
 MAX_QUERY_CHARS = 16_384
 MAX_QUERY_DEPTH = 32
+MAX_PHRASE_CHARS = 256
 
 _QUOTES = '"“”„«»「」＂'
 _TOKEN = re.compile(
@@ -59,22 +60,25 @@ def parse_query(text: str, *, may_only_exclude: bool = False) -> Query:
         _refuse(MAX_QUERY_CHARS, f"a query may have at most {MAX_QUERY_CHARS:,} characters")
     parser = _Parser(text)
     query = parser.whole_query()
-    if not may_only_exclude and holds(query, lambda phrase: False):
+    if not may_only_exclude and anchors(query) is None:
         position = next(token.position for token in _tokens(text) if token.kind == "not")
         _refuse(position, "this would match nearly every story; say what to look for, as in: port NOT wine")
     return query
 
 
-def holds(query: Query, is_present: Callable[[Phrase], bool]) -> bool:
-    match query:
-        case Phrase():
-            return is_present(query)
-        case Not(operand):
-            return not holds(operand, is_present)
-        case And(operands):
-            return all(holds(operand, is_present) for operand in operands)
-        case Or(operands):
-            return any(holds(operand, is_present) for operand in operands)
+def anchors(query: Query, negated: bool = False) -> list[Phrase] | None:
+    """Phrases of which every matching story has at least one; None if a story can match without any."""
+    if isinstance(query, Phrase):
+        return None if negated else [query]
+    if isinstance(query, Not):
+        return anchors(query.operand, not negated)
+    choices = [found for operand in query.operands if (found := anchors(operand, negated))]
+    if isinstance(query, And) != negated:
+        # Any operand will do, and long words tend to be the rare ones.
+        return max(choices, key=lambda choice: min(len(phrase.text) for phrase in choice), default=None)
+    return (
+        [phrase for choice in choices for phrase in choice] if len(choices) == len(query.operands) else None
+    )
 
 
 def phrases(query: Query, excluded: bool = False) -> Iterator[tuple[Phrase, bool]]:
@@ -116,6 +120,8 @@ def _tokens(text: str) -> Iterator[_Token]:
 
 
 def _check_phrase(token: _Token) -> None:
+    if len(token.text) > MAX_PHRASE_CHARS:
+        _refuse(token.position, f"a word or phrase may have at most {MAX_PHRASE_CHARS} characters")
     if token.kind == "bare":
         for syntax, remedy in _FOREIGN_SYNTAX:
             if syntax.search(token.text):

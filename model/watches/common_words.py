@@ -1,0 +1,25 @@
+"""Words that are taken to be common until the sample of the stream shows how common they are.
+
+The lists are model-written. Without them, five examples would seem to be about "the", "der" or "的".
+"""
+
+from gampo.model.text.stop_words import STOP_WORDS
+
+_BY_LANGUAGE = {
+    "Arabic": "في من على إلى أن عن مع هذا هذه التي الذي ما لا بعد كان قال",
+    "Chinese": "的 了 在 是 和 有 不 一 为 这 个 上 也 就 到 说 与 对 将 等 中 我 你 他 们 以 及 都 会",
+    "Dutch": "de het een van en op te dat die voor met zijn niet aan er om ook als bij door naar uit wordt",
+    "English": STOP_WORDS + " said says",
+    "French": "le la les l un une des du et est en que qui dans pour sur au aux par pas ne se ce il elle "
+    "avec plus son sa ses ont été à qu",
+    "German": "der das den dem des ein eine einen einem einer und ist sind von zu zum zur mit auf für im "
+    "nicht sich auch es er sie wir bei nach aus wie wird werden wurde hat haben dass um über vor noch",
+    "Hindi": "के का की में है और से को ने पर कि यह एक भी हैं था लिए",
+    "Italian": "di che è gli della delle dei del nel nella alla non si sono ha anche più da",
+    "Japanese": "の に は を た が で て と し れ さ い る か な も す ま っ ら り こ う した して ます です",
+    "Polish": "w z na się nie że jest od po przez dla jak oraz",
+    "Portuguese": "o os um uma em dos das ao com não foi mais pelo pela e",
+    "Russian": "и в во не на с со что по к из за от о об для как это а но у до он она они был будет также",
+    "Spanish": "el los las una y por con para al su sus lo como más fue han",
+}
+COMMON_WORDS = " ".join(_BY_LANGUAGE.values())

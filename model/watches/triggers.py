@@ -1,0 +1,146 @@
+"""An inverted index that picks out the few stories worth scoring for each trained watch.
+
+It leaves out the terms that are common and weigh little, which are nearly all of the work, and lowers each
+watch's bar to make up for them.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gampo.model.arrays import Floats, Ints, SmallInts
+from gampo.model.compiler import compiled
+from gampo.model.watches import scoring
+from gampo.model.watches.background import Background, Stories
+from gampo.model.watches.lookup import ABSENT, find_row, sorted_keys
+from gampo.model.watches.sums import OF_RELEVANT, SUM_X, Sums
+
+# A term is indexed if its weight is at least this many times its probability in a story, or if it is one of
+# the watch's main terms.
+WEIGHT_PER_PROBABILITY = 10.0
+MAIN_TERMS = 12
+TYPICAL_EVIDENCE_SCALE = 0.2
+# A story is scored when its indexed terms reach this share of what they would need if it were typical.
+LENIENCE = 0.7
+# Changed watches wait in a small index of their own, so that a lesson does not rebuild the whole.
+MAX_RECENT_WATCHES = 32
+
+POSTING = np.dtype([("watch", "i4"), ("evidence", "f4"), ("correction", "f4")])
+
+
+class Triggers(NamedTuple):
+    keys: Ints
+    postings: np.ndarray
+    gate: float
+
+
+def triggers(watch: int, sums: Sums, background: Background, bar: float) -> Triggers:
+    evidence, corrections, sample_rows = scoring.term_weights(sums, background)
+    weights = (TYPICAL_EVIDENCE_SCALE * evidence + corrections).clip(0) * background.rarities[sample_rows]
+    shares = weights * sums.rows[:, OF_RELEVANT + SUM_X]
+    kept = weights > WEIGHT_PER_PROBABILITY * background.probabilities[sample_rows]
+    main = np.argsort(shares)[-MAIN_TERMS:]
+    kept[main] |= shares[main] > 0
+    postings = np.empty(np.count_nonzero(kept), POSTING)
+    postings["watch"], postings["evidence"], postings["correction"] = watch, evidence[kept], corrections[kept]
+    kept_share = shares[kept].sum() / (shares.sum() or 1)
+    return Triggers(sums.terms.keys[kept], postings, LENIENCE * kept_share * (bar - scoring.bias(sums)))
+
+
+@compiled
+def _passing(
+    offsets: Ints,
+    keys: Ints,
+    weights: Floats,
+    evidence_scales: Floats,
+    known: Ints,
+    starts: SmallInts,
+    posting_offsets: Ints,
+    postings: np.ndarray,
+    gates: NDArray[np.float32],
+) -> Ints:
+    pairs = [0]
+    totals = np.zeros(len(gates), np.float32)
+    for story in range(len(offsets) - 1):
+        for term in range(offsets[story], offsets[story + 1]):
+            row = find_row(known, starts, keys[term])
+            if row == ABSENT:
+                continue
+            weight, evidence_weight = (
+                np.float32(weights[term]),
+                np.float32(weights[term] * evidence_scales[story]),
+            )
+            for place in range(np.uint64(posting_offsets[row]), np.uint64(posting_offsets[row + 1])):
+                posting = postings[place]
+                totals[np.uint32(posting["watch"])] += (
+                    evidence_weight * posting["evidence"] + weight * posting["correction"]
+                )
+        passed = np.int32(0)
+        for watch in range(len(gates)):
+            passed |= np.int32(totals[watch] > gates[watch])
+        for watch in range(len(gates) if passed else 0):
+            if totals[watch] > gates[watch]:
+                pairs.append(story * len(gates) + watch)
+        totals[:] = 0
+    return np.array(pairs)[1:]
+
+
+class _Segment:
+    def __init__(self, keys: Ints, postings: np.ndarray, gates: NDArray[np.float32]) -> None:
+        # A stable sort is quick on runs that are already in order.
+        order = np.argsort(keys, kind="stable")
+        keys = keys[order]
+        is_first = np.ones(len(keys), np.bool_)
+        is_first[1:] = keys[1:] != keys[:-1]
+        self.terms = sorted_keys(keys[is_first])
+        self.offsets = np.append(np.flatnonzero(is_first), len(keys))
+        self.postings = postings[order]
+        # Infinite for a watch that is not, or no longer, in this segment.
+        self.gates = gates
+
+    def updated(self, changed: Mapping[int, Triggers]) -> "_Segment":
+        gates = self.gates.copy()
+        gates[list(changed)] = np.inf
+        is_live = np.isfinite(gates)[self.postings["watch"]]
+        gates[list(changed)] = [max(0, each.gate) for each in changed.values()]
+        keys = np.repeat(self.terms.keys, np.diff(self.offsets))
+        return _Segment(
+            np.concatenate([keys[is_live], *(each.keys for each in changed.values())]),
+            np.concatenate([self.postings[is_live], *(each.postings for each in changed.values())]),
+            gates,
+        )
+
+
+class TriggerIndex:
+    """For watches numbered below `capacity`."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self._settled = self._empty()
+        self._recent = self._empty()
+        self._recent_triggers: dict[int, Triggers] = {}
+
+    def _empty(self) -> _Segment:
+        return _Segment(
+            np.zeros(0, np.int64), np.zeros(0, POSTING), np.full(self.capacity, np.inf, np.float32)
+        )
+
+    def update(self, changed: Mapping[int, Triggers]) -> None:
+        self._recent_triggers |= changed
+        if len(self._recent_triggers) > MAX_RECENT_WATCHES:
+            self._settled = self._settled.updated(self._recent_triggers)
+            self._recent_triggers = {}
+        self._settled.gates[list(self._recent_triggers)] = np.inf
+        self._recent = self._empty().updated(self._recent_triggers)
+
+    def candidates(self, stories: Stories) -> tuple[Ints, Ints]:
+        """Stories, and beside each a watch whose lessons might select it."""
+        batch = stories.offsets, stories.keys, stories.weights, stories.evidence_scales
+        pairs = [
+            _passing(*batch, *segment.terms, segment.offsets, segment.postings, segment.gates)
+            for segment in (self._settled, self._recent)
+            if len(segment.postings)
+        ]
+        return np.divmod(np.concatenate([np.zeros(0, np.int64), *pairs]), self.capacity)

@@ -1,0 +1,216 @@
+"""All watches together, matched against a batch of stories at a cost that hardly depends on their number."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gampo.model.arrays import Floats, Ints
+from gampo.model.document import Document
+from gampo.model.interface import Example, Verdicts
+from gampo.model.text import spell_words
+from gampo.model.watches import scoring
+from gampo.model.watches.background import Background, Stories
+from gampo.model.watches.definition import BACKGROUND, RELEVANT, Match, Watch
+from gampo.model.watches.keywords import KeywordQuery
+from gampo.model.watches.lessons import Lessons
+from gampo.model.watches.sample import Sample
+from gampo.model.watches.starts import Reading, Starts
+from gampo.model.watches.sums import NO_LESSONS, Sums
+from gampo.model.watches.triggers import TriggerIndex, triggers
+
+# How far the strength of a query's or label's match can lift a score. It mostly orders equals.
+STRENGTH_WEIGHT = 0.1
+MAX_SPELLINGS = 50_000
+
+
+class _Scored(NamedTuple):
+    scores: Floats
+    selected: NDArray[np.bool_]
+    heaviest: Ints
+
+
+class WatchSet:
+    """Not thread-safe."""
+
+    def __init__(self, watches: Mapping[str, Watch]) -> None:
+        self._watches: dict[str, Watch] = {}
+        self._queries: dict[str, KeywordQuery] = {}
+        self._lessons: dict[str, Lessons] = {}
+        self._sample = Sample()
+        self._spellings: dict[int, str] = {}
+        # A watch keeps its number until it is removed, so that other watches' index entries stay valid.
+        self._numbers: dict[str, int] = {}
+        self._names: list[str] = []
+        self._free_numbers: list[int] = []
+        self._trained: set[str] = set()
+        self._starts: Starts | None = None
+        self._triggers = TriggerIndex(0)
+        self._unindexed: set[int] = set()
+        for name, watch in watches.items():
+            self.define(name, watch)
+
+    def define(self, name: str, watch: Watch) -> None:
+        """Add a watch, or change its definition and keep its lessons."""
+        if name == BACKGROUND:
+            raise ValueError(f"{BACKGROUND} cannot be the name of a watch")
+        self._queries.pop(name, None)
+        if query := watch.parsed_query():
+            self._queries[name] = KeywordQuery(query)
+        if name not in self._numbers:
+            if not self._free_numbers:
+                self._free_numbers.append(len(self._names))
+                self._names.append(name)
+            self._numbers[name] = self._free_numbers.pop()
+            self._names[self._numbers[name]] = name
+        self._watches[name], self._starts = watch, None
+        self._lessons_changed(name)
+
+    def remove(self, name: str) -> None:
+        """Drop a watch and its lessons."""
+        self._lessons.pop(name, None)
+        self._lessons_changed(name)
+        if self._watches.pop(name, None) is not None:
+            self._queries.pop(name, None)
+            self._free_numbers.append(self._numbers.pop(name))
+            self._names[self._free_numbers[-1]] = BACKGROUND
+            self._starts = None
+
+    def lessons(self, name: str) -> Lessons:
+        """Of a watch, which may be defined later, or of BACKGROUND."""
+        if name == BACKGROUND:
+            return self._sample.lessons
+        if name not in self._lessons:
+            self._lessons[name] = Lessons(
+                partial(self._contributions, name), lambda _: self._lessons_changed(name)
+            )
+        return self._lessons[name]
+
+    def wants_background(self, content_hash: str) -> bool:
+        return self._sample.wants(content_hash)
+
+    def match(self, documents: Sequence[Document], verdicts: Mapping[str, Verdicts]) -> list[Match]:
+        """In order of document. `verdicts` has, by classifier, one verdict for each document."""
+        if not (documents and self._watches):
+            return []
+        reading = Reading(self._arranged(), documents, verdicts)
+        candidates, batch = reading.candidates(), None
+        if self._trained:
+            self._sample.stand_in(documents)
+            batch = self._sample.background.read(documents)
+            candidates.append(self._indexed().candidates(batch))
+        pairs = np.sort(
+            np.concatenate([stories * len(self._names) + watches for stories, watches in candidates])
+        )
+        stories, watches = np.divmod(pairs[np.diff(pairs, prepend=-1) != 0], len(self._names))
+        scored = self._score(reading, self._sample.background, batch, stories, watches)
+        matched = scored.scores > 0
+        stories, watches = stories[matched], watches[matched]
+        scores, selected, heaviest = (column[matched] for column in scored)
+        resemblances = iter(self._resemblances(documents, stories[~selected], heaviest[~selected]))
+        return [
+            Match(
+                story,
+                self._names[watch],
+                score,
+                reading.reason(story, watch) if chosen else next(resemblances),
+            )
+            for story, watch, score, chosen in zip(
+                stories.tolist(), watches.tolist(), scores.tolist(), selected.tolist(), strict=True
+            )
+        ]
+
+    def scores(self, name: str, documents: Sequence[Document], verdicts: Mapping[str, Verdicts]) -> Floats:
+        """One score per document, above zero for a match."""
+        stories, watches = np.arange(len(documents)), np.full(len(documents), self._numbers[name])
+        background = self._sample.background_for(documents)
+        batch = background.read(documents) if name in self._trained else None
+        return self._score(
+            Reading(self._arranged(), documents, verdicts), background, batch, stories, watches
+        ).scores
+
+    def _sums(self, name: str) -> Sums:
+        return self._lessons[name].sums if name in self._lessons else NO_LESSONS
+
+    def _lessons_changed(self, name: str) -> None:
+        self._trained.discard(name)
+        if name in self._numbers:
+            self._unindexed.add(self._numbers[name])
+            if self._sums(name).lessons:
+                self._trained.add(name)
+
+    def _arranged(self) -> Starts:
+        if self._starts is None:
+            watches = [self._watches.get(name, Watch()) for name in self._names]
+            self._starts = Starts(watches, [self._queries.get(name) for name in self._names])
+        return self._starts
+
+    def _indexed(self) -> TriggerIndex:
+        if self._sample.has_moved_on() or len(self._names) > self._triggers.capacity:
+            self._triggers = TriggerIndex(len(self._names) + len(self._names) // 4)
+            self._unindexed = {self._numbers[name] for name in self._trained}
+        if self._unindexed:
+            background, selects = self._sample.background, self._arranged().selects
+            self._triggers.update(
+                {
+                    watch: triggers(
+                        watch,
+                        self._sums(self._names[watch]),
+                        background,
+                        scoring.bar(background, bool(selects[watch])) - STRENGTH_WEIGHT * selects[watch],
+                    )
+                    for watch in self._unindexed
+                }
+            )
+            self._unindexed = set()
+        return self._triggers
+
+    def _score(
+        self, reading: Reading, background: Background, batch: Stories | None, stories: Ints, watches: Ints
+    ) -> _Scored:
+        selected, vetoed, strengths = reading.judge(stories, watches)
+        bars = np.where(
+            self._arranged().selects[watches], scoring.bar(background, True), scoring.bar(background, False)
+        )
+        scores = np.where(selected, scoring.HEAD_START, -bars) + STRENGTH_WEIGHT * strengths
+        heaviest = np.zeros((len(stories), scoring.NAMED_TERMS), np.int64)
+        if batch is not None:
+            order = np.argsort(watches, kind="stable")
+            edges = np.flatnonzero(np.diff(watches[order], prepend=-1, append=-1)).tolist()
+            for start, end in pairwise(edges):
+                pairs = order[start:end]
+                name = self._names[watches[pairs[0]]]
+                if name in self._trained:
+                    learnt, heaviest[pairs] = scoring.score(
+                        self._sums(name), background, batch, stories[pairs]
+                    )
+                    scores[pairs] += learnt
+        scores[vetoed] = np.minimum(scores[vetoed], 0) - bars[vetoed]
+        return _Scored(scores, selected, heaviest)
+
+    def _resemblances(self, documents: Sequence[Document], stories: Ints, heaviest: Ints) -> list[str]:
+        spellings, reasons = self._spellings, []
+        if len(spellings) > MAX_SPELLINGS:
+            spellings.clear()
+        for story, row in zip(stories.tolist(), heaviest.tolist(), strict=True):
+            keys = [key for key in row if key]
+            if not all(key in spellings for key in keys):
+                spellings |= spell_words([documents[story]])
+            reasons.append("like the relevant stories, in: " + ", ".join([spellings[key] for key in keys]))
+        return reasons
+
+    def _contributions(self, name: str, examples: Sequence[Example]) -> Iterator[list[bytes]]:
+        background, selects = self._sample.background, self._watches.get(name, Watch()).selects
+        query_words = self._queries[name].wanted_words if name in self._queries else np.zeros(0, np.int64)
+        for document, label, _ in examples:
+            story = background.read([document])
+            # A lesson comes without verdicts, so it is sized for the start that would be hardest to overcome.
+            if selects and label != RELEVANT:
+                start = scoring.HEAD_START + STRENGTH_WEIGHT
+            else:
+                start = -scoring.bar(background, selects)
+            learnt = scoring.score(self._sums(name), background, story, np.zeros(1, np.int64)).scores[0]
+            yield [scoring.contribution(story, label, start + learnt, query_words)]
