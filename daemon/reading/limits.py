@@ -11,6 +11,8 @@ MAX_MIME_PARTS = 1_000
 MAX_FORWARDED_MAILS = 500
 MAX_HTML_CHARS = 2**20
 MAX_HTML_TAGS = 6_000
+# Repeats are numbered for this many different rows without an id, which takes about 100 MB.
+MAX_COUNTED_CONTENTS = 1_000_000
 
 REFUSAL_REASONS = (
     "too_large",
@@ -28,6 +30,6 @@ REFUSAL_REASONS = (
 )
 
 
-def check_size(value: bytes) -> None:
+def check_size(value: bytes | str) -> None:
     if len(value) > MAX_MESSAGE_BYTES:
         raise Refusal("too_large", f"{len(value):,} bytes is over the limit of {MAX_MESSAGE_BYTES:,}")

@@ -1,4 +1,4 @@
-"""How the values of one topic are read."""
+"""How the values of a topic, and the rows of a file, are read."""
 
 from typing import Literal
 
@@ -25,3 +25,19 @@ class TopicFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def as_tuple(paths: Paths) -> tuple[str, ...]:
     return (paths,) if isinstance(paths, str) else paths
+
+
+FileFormat = Literal["auto", "jsonl", "json", "csv", "tsv", "mbox", "mail", "lines", "text"]
+
+
+class FileOptions(msgspec.Struct, frozen=True, kw_only=True):
+    """A column is a header's name, a number from 1, or in JSON a dotted path."""
+
+    text_column: str | None = None
+    label_column: str | None = None
+    id_column: str | None = None
+    label: str | None = None
+    encoding: str | None = None
+    format: FileFormat = "auto"
+    paths: TopicFormat = TopicFormat()
+    labelled: bool = False

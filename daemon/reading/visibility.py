@@ -84,7 +84,7 @@ def _declared(style: str) -> Look:
 
 
 def _sheet_looks(page: LexborHTMLParser, sheet: str) -> dict[int, Look]:
-    """Applies a style sheet's simple hiding rules. Those inside @media hold only sometimes, and are skipped."""
+    """Applies a style sheet's simple hiding rules. Those inside @media hold only sometimes, so not those."""
     looks: dict[int, Look] = {}
     depth = applied = 0
     for block in _COMMENT.sub("", sheet).split("}"):

@@ -1,0 +1,225 @@
+"""Which row of a table is its header, and which columns hold the text, the label and the id."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from gampo.daemon.errors import UsageError
+from gampo.daemon.reading.labels import normal_label
+from gampo.daemon.reading.settings import FileOptions
+
+Cells = list[str]
+
+# For each field: the names that settle it, then names that count when only one of them is there.
+_NAMES = {
+    "text": (
+        "text",
+        "message|body|content|sms|msg|email|mail|tweet|comment|review|sentence|document|article|description"
+        "|story|emailtext|emailbody|messagetext|messagebody|smstext",
+    ),
+    "label": ("label", "labels|class|category|target|spam|isspam|spamham|hamspam|type|emailtype|tag|topic"),
+    "id": ("id", "messageid|msgid"),
+    "subject": ("subject", "title|headline"),
+    "raw_b64": ("rawb64", ""),
+    "classifier": ("classifier", ""),
+    "reporter": ("reporter", ""),
+}
+_USUAL_LABELS = frozenset({"ham", "spam", "relevant", "irrelevant", "true", "false", "yes", "no", "0", "1"})
+_MAX_TITLE_ROWS = 20
+_MAX_NAME_CHARS = 40
+_MAX_NAME_WORDS = 3
+# The text column is this many times longer than any other, or it is not guessed.
+_TEXT_LEAD = 2
+_NUMBER_OR_DATE = re.compile(r"[\d\s.,:/TZ+-]*")
+
+
+class Layout(NamedTuple):
+    skipped_rows: int
+    header: Cells | None
+    columns: dict[str, int]
+    width: int
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def _filled(cells: Cells) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _chosen(options: FileOptions) -> dict[str, str]:
+    columns = {"text": options.text_column, "label": options.label_column, "id": options.id_column}
+    return {field: column for field, column in columns.items() if column}
+
+
+def _could_be_name(cell: str) -> bool:
+    return len(cell.strip()) <= _MAX_NAME_CHARS and len(cell.split()) <= _MAX_NAME_WORDS
+
+
+def named_header(rows: list[Cells], options: FileOptions) -> int | None:
+    """The position of a row that names the columns, with nothing but titles above it."""
+    chosen = {_key(column) for column in _chosen(options).values() if not column.isdecimal()}
+    known = {name for field in ("text", "subject", "raw_b64") for name in "|".join(_NAMES[field]).split("|")}
+    known = (known | {"label", "category", "class"} | chosen) - {""}
+    widest, found = 0, None
+    for position, cells in enumerate(rows[:_MAX_TITLE_ROWS]):
+        keys = {_key(cell) for cell in cells if len(cell) <= _MAX_NAME_CHARS or chosen}
+        is_data = "ham" in keys or (
+            not chosen & keys and not all(map(_could_be_name, cells)) and len(keys & known) < 2
+        )
+        if keys & known and not is_data and (_filled(cells) > widest or len(keys & known) > 1):
+            if _filled(cells) > 1:
+                return position
+            found = position
+        widest = max(widest, _filled(cells))
+    return found if widest <= 1 or (found == 0 and not _is_wide(rows[1:])) else None
+
+
+def _is_wide(rows: list[Cells]) -> bool:
+    return len(rows) > 1 and all(_filled(cells) > 1 for cells in rows)
+
+
+def _column(rows: list[Cells], index: int) -> list[str]:
+    return [cells[index].strip() for cells in rows if index < len(cells) and cells[index].strip()]
+
+
+def _holds_labels(values: list[str]) -> bool:
+    counts = Counter(map(normal_label, values))
+    short = sum(count for value, count in counts.items() if _could_be_name(value))
+    if not values or short < 0.9 * len(values):
+        return False
+    return counts.keys() <= _USUAL_LABELS or len(counts) <= len(values) / 2
+
+
+def _only(candidates: list[int]) -> int | None:
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _guess_text(rows: list[Cells], free: list[int]) -> int | None:
+    if len(free) > 1:
+        free = [index for index in free if not all(map(_NUMBER_OR_DATE.fullmatch, _column(rows, index)))]
+    if len(free) > 1:
+        free = [index for index in free if not _holds_labels(_column(rows, index))] or free
+    sizes = {index: sum(map(len, _column(rows, index))) for index in free}
+    worded = [index for index in free if not all(map(_could_be_name, _column(rows, index)))]
+    leading = [index for index in free if sizes[index] * _TEXT_LEAD > max(sizes.values())]
+    return _only(worded) if worded else _only(leading)
+
+
+def _guess_label(rows: list[Cells], free: list[int]) -> int | None:
+    likely = [index for index in free if _holds_labels(_column(rows, index))]
+    if not likely and len(free) == 1:
+        values = _column(rows, free[0])
+        return (
+            free[0]
+            if all(map(_could_be_name, values)) and not all(map(_NUMBER_OR_DATE.fullmatch, values))
+            else None
+        )
+    return _only(likely)
+
+
+def _describe(header: Cells | None, width: int) -> str:
+    if header is None:
+        return f"it has no header, so give a number from 1 to {width}"
+    return "its columns are " + ", ".join(
+        repr(name.strip()[:_MAX_NAME_CHARS]) for name in header if name.strip()
+    )
+
+
+def _by_name(header: Cells | None, width: int, options: FileOptions, name: str) -> dict[str, int]:
+    keys = [_key(cell) for cell in header or ()]
+    columns = {}
+    for field, column in _chosen(options).items():
+        matches = [index for index, key in enumerate(keys) if key == _key(column)]
+        if not matches and column.isdecimal() and 1 <= int(column) <= width:
+            matches = [int(column) - 1]
+        if len(matches) != 1:
+            count = "more than one" if matches else "no"
+            raise UsageError(f"{name} has {count} column {column!r}; {_describe(header, width)}")
+        columns[field] = matches[0]
+    for field, (sure, likely) in _NAMES.items():
+        free = [(index, key) for index, key in enumerate(keys) if key and index not in columns.values()]
+        matches = [index for index, key in free if key == sure]
+        if not matches and not (field == "label" and options.label):
+            matches = [index for index, key in free if key in likely.split("|")]
+        if field in columns or not matches:
+            continue
+        if len(matches) == 1:
+            columns[field] = matches[0]
+        elif field in ("text", "id") or (field == "label" and options.labelled):
+            raise _ambiguous(field, name, header, width)
+    return columns
+
+
+def _ambiguous(field: str, name: str, header: Cells | None, width: int) -> UsageError:
+    remedy = "--label-column, or --label for a file of one class" if field == "label" else f"--{field}-column"
+    return UsageError(
+        f"{name}: cannot tell which column is the {field}; use {remedy} ({_describe(header, width)})"
+    )
+
+
+def _starts_with_header(rows: list[Cells], options: FileOptions, name: str) -> bool:
+    """For a first row without any usual name, such as `v1,v2`."""
+    first, rest = rows[0], rows[1:]
+    filled = [index for index, cell in enumerate(first) if cell.strip()]
+    if not rest or len(filled) < 2 or not all(map(_could_be_name, first)):
+        return False
+    if [cell.strip() for cell in first if cell.strip()] == [str(number) for number in range(len(filled))]:
+        return True  # A data frame's default names.
+    label_columns = [index for index in filled if _holds_labels(_column(rest, index))]
+    for index in filled:
+        value = normal_label(first[index])
+        if value in _USUAL_LABELS or (
+            index in label_columns and value in map(normal_label, _column(rest, index))
+        ):
+            return False
+    if label_columns and all(len(cell.split()) <= 1 for cell in first):
+        return True
+    if all(_could_be_name(cell) for cells in rest for cell in cells) or options.text_column:
+        return False
+    raise UsageError(
+        f"{name}: cannot tell whether the first row is a header; give --text-column a name if it is, "
+        "and a number if it is not"
+    )
+
+
+def find_layout(rows: list[Cells], options: FileOptions, name: str) -> Layout:
+    """Takes the first rows of a table, without the empty ones."""
+    position = named_header(rows, options)
+    if position is None:
+        # A title is a lone cell above rows that are all wider.
+        titles = next((index for index, cells in enumerate(rows[:_MAX_TITLE_ROWS]) if _filled(cells) > 1), 0)
+        position = titles if _starts_with_header(rows[titles:], options, name) else None
+    header = None if position is None else rows[position]
+    start = 0 if position is None else position + 1
+    body = rows[start:]
+    if header is None:
+        width = Counter(map(len, body)).most_common(1)[0][0]
+        used = [index for index in range(width) if len(_column(body, index)) * 2 >= len(body)]
+    else:
+        width, used = len(header), [index for index, cell in enumerate(header) if cell.strip()]
+    columns = _by_name(header, width, options, name)
+
+    def free() -> list[int]:
+        return [index for index in used if index not in columns.values()]
+
+    if "text" not in columns and "raw_b64" not in columns:
+        prose = [index for index in free() if not all(map(_could_be_name, _column(body, index)))]
+        if prose or "subject" not in columns:
+            if (text := _guess_text(body, free())) is None:
+                raise _ambiguous("text", name, header, width)
+            columns["text"] = text
+    if "label" not in columns and options.labelled and not options.label:
+        # Among many named columns, one with few values is as likely a country or a language.
+        if (header and len(free()) > 1) or (label := _guess_label(body, free())) is None:
+            raise _ambiguous("label", name, header, width)
+        columns["label"] = label
+    return Layout(start, header, columns, max(*used, *columns.values(), 0) + 1)
+
+
+def has_label_column(rows: list[Cells]) -> bool:
+    return len(rows) > 1 and any(
+        len(values := _column(rows, index)) == len(rows) and _holds_labels(values[1:])
+        for index in (0, len(rows[0]) - 1)
+    )

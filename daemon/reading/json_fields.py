@@ -1,0 +1,161 @@
+"""JSON objects, and the message that their fields hold."""
+
+import json
+from binascii import a2b_base64
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from gampo.daemon.errors import Refusal
+from gampo.daemon.reading.limits import MAX_ID_CHARS
+from gampo.daemon.reading.mail import read_mail
+from gampo.daemon.reading.settings import Paths, TopicFormat, as_tuple
+from gampo.daemon.reading.types import Message
+from gampo.model.document import Document, FieldKind
+
+Record = dict[str, Any]
+_Plan = tuple[tuple[int, str, tuple[str, ...]], ...]
+
+FIELDS_KEY = "gampo_fields"
+# A headline beside one of these is a story whose text would be missed.
+_LIKELY_TEXT_KEYS = ("body", "content", "message", "description", "summary")
+_MAX_PLANS = 256
+_MAX_PLANNED_KEY_CHARS = 4_096
+_FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+
+_decode = msgspec.json.Decoder().decode
+
+
+def parse_object(value: bytes | str) -> Record:
+    try:
+        record = _decode(value)
+    except (ValueError, RecursionError):
+        record = _parse_dialect(value)
+    if type(record) is not dict:
+        raise Refusal("bad_json", 'expected one JSON object, such as {"id": "m1", "text": "..."}')
+    return record
+
+
+def _parse_dialect(value: bytes | str) -> Any:
+    """Common writers emit what strict JSON forbids: NaN, raw line breaks, half of an emoji's two escapes."""
+    try:
+        value = value.encode() if isinstance(value, str) else value
+        record = json.loads(value.decode("utf-8-sig"), strict=False, parse_constant=lambda _: None)
+        return _decode(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+    except json.JSONDecodeError as error:
+        raise Refusal("bad_json", f"not valid JSON: {error.msg} (character {error.pos + 1})") from None
+    except UnicodeError:
+        raise Refusal("bad_json", "the JSON is not valid UTF-8") from None
+    except ValueError:
+        raise Refusal("bad_json", "the JSON holds a number that is out of range") from None
+    except RecursionError:
+        raise Refusal("too_deep", "the JSON is nested too deeply") from None
+
+
+def read_id(value: object) -> str | None:
+    if type(value) is not str:
+        if value is None:
+            return None
+        if type(value) is not int and not (
+            type(value) is float and value.is_integer() and abs(value) < 2**53
+        ):
+            raise Refusal("bad_id", "the id must be a string or a whole number")
+        value = str(int(value))
+    if len(value) > MAX_ID_CHARS:
+        raise Refusal("bad_id", f"the id has {len(value):,} characters; the limit is {MAX_ID_CHARS}")
+    return value or None
+
+
+def read_base64(value: object) -> bytes:
+    try:
+        if type(value) is not str:
+            raise ValueError
+        data = value.encode().translate(_FROM_URL_SAFE, b" \t\r\n")
+        return a2b_base64(data + b"=" * (-len(data) % 4), strict_mode=True)
+    except ValueError:
+        raise Refusal("bad_field", "the raw mail must be a string in base64") from None
+
+
+def _read_text(value: object, name: str) -> str:
+    if value is None:
+        return ""
+    # Spreadsheets and data frames turn a message of only digits into a number.
+    if type(value) not in (str, int, float):
+        raise Refusal("bad_field", f"the {name} must be a string")
+    return str(value)
+
+
+def _dig(value: Any, steps: tuple[str, ...]) -> Any:
+    for step in steps:
+        if type(value) is dict:
+            value = value.get(step)
+        elif type(value) is list and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return None
+    return value
+
+
+class FieldReader:
+    """Finds a format's fields in records. Top-level keys match whatever their case and surrounding spaces."""
+
+    # Positions in what `find` returns. The values of the `extra` paths follow.
+    ID, TEXT, SUBJECT, RAW, FIELDS, LIKELY_TEXT, EXTRA = range(7)
+
+    def __init__(self, paths: TopicFormat, extra: Sequence[Paths] = ()) -> None:
+        message_paths = (paths.text_field, paths.subject_field, paths.raw_field)
+        wanted = (paths.id_field, *message_paths, FIELDS_KEY, _LIKELY_TEXT_KEYS, *extra)
+        self._wanted = [as_tuple(choices) for choices in wanted]
+        self._looked_for = ", ".join(path for choices in message_paths for path in as_tuple(choices))
+        self._nothing: list[Any] = [None] * len(wanted)
+        self._plans: dict[tuple[str, ...], _Plan] = {}
+
+    def _plan(self, keys: tuple[str, ...]) -> _Plan:
+        """Records of one source share their keys, so each set of keys is matched to the paths only once."""
+        spellings = {key.strip().lower(): key for key in keys} | {key: key for key in keys}
+        steps = []
+        for position, choices in enumerate(self._wanted):
+            for path in choices:
+                first, *rest = [path] if path in spellings else path.split(".")
+                if key := spellings.get(first) or spellings.get(first.lower()):
+                    steps.append((position, key, tuple(rest)))
+        if len(self._plans) >= _MAX_PLANS:
+            self._plans.clear()
+        if sum(map(len, keys)) <= _MAX_PLANNED_KEY_CHARS:
+            self._plans[keys] = tuple(steps)
+        return tuple(steps)
+
+    def find(self, record: Record) -> list[Any]:
+        keys = tuple(record)
+        found = self._nothing.copy()
+        for position, key, rest in self._plans.get(keys) or self._plan(keys):
+            if not found[position]:
+                value = _dig(record[key], rest) if rest else record[key]
+                if value is not None:
+                    found[position] = value
+        return found
+
+    def message(self, found: list[Any]) -> Message:
+        message_id, text, subject, raw, fields, likely_text = found[:6]
+        message_id = read_id(message_id)
+        if raw:
+            mail = read_mail(read_base64(raw))
+            return Message(message_id or mail.id, mail.document)
+        if type(text) is not str:
+            if text is None and (subject is None or (likely_text and likely_text != subject)):
+                raise Refusal("no_text", f"found no text; looked for the fields {self._looked_for}")
+            text = _read_text(text, "text")
+        if subject is None and fields is None:
+            return Message(message_id, Document(text))
+        kinds = _kinds(fields)
+        if subject := _read_text(subject, "subject"):
+            kinds.setdefault("subject", subject)
+        return Message(message_id, Document(text, kinds))
+
+
+def _kinds(fields: object) -> dict[FieldKind, str]:
+    try:
+        return {} if fields is None else msgspec.convert(fields, dict[FieldKind, str])
+    except msgspec.ValidationError:
+        raise Refusal("bad_field", f"{FIELDS_KEY} must map kinds of term to strings") from None

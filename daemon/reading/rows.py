@@ -1,0 +1,117 @@
+"""Records and mails of one input, given their ids and labels."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import msgspec
+
+from gampo.daemon.errors import Refusal
+from gampo.daemon.reading.feedback import DETAIL_KEYS, read_details, read_forwarded, read_name
+from gampo.daemon.reading.json_fields import FieldReader, Record, read_id
+from gampo.daemon.reading.labels import normal_label
+from gampo.daemon.reading.limits import MAX_COUNTED_CONTENTS
+from gampo.daemon.reading.settings import FileOptions, TopicFormat
+from gampo.daemon.reading.types import Message, Row
+from gampo.model.document import Document
+
+_NO_DETAILS = [None] * len(DETAIL_KEYS)
+
+
+@lru_cache(maxsize=1024)
+def _known_label(value: str) -> str | None:
+    name = read_name(value, "label")
+    return name and normal_label(name)
+
+
+class RowMaker:
+    def __init__(self, options: FileOptions) -> None:
+        try:
+            paths = msgspec.structs.replace(
+                options.paths,
+                text_field=options.text_column or options.paths.text_field,
+                id_field=options.id_column or options.paths.id_field,
+            )
+        except ValueError:
+            # Not a path, but it may still be a table's column, such as "No.".
+            paths = options.paths
+        self._label_path = options.label_column or "label"
+        self.json_fields = FieldReader(paths, (self._label_path, *DETAIL_KEYS))
+        self.table_fields = FieldReader(TopicFormat(), ("label", *DETAIL_KEYS))
+        self._labelled = options.labelled
+        self._occurrences: dict[int, int] = {}
+        # The file being read, and the label that --label or its folder gives to all of it.
+        self.file = ""
+        self.label: str | None = None
+
+    def from_record(self, record: Record, fields: FieldReader, line: int) -> Sequence[Row]:
+        found = fields.find(record)
+        label = self._label(found[FieldReader.EXTRA])
+        if found[FieldReader.EXTRA + 1 :] != _NO_DETAILS:
+            return self._from_feedback(found, fields, label, line)
+        if label is None and self._labelled:
+            raise self._no_label()
+        row = self._row(fields.message(found), label, line)
+        row.raw = found[FieldReader.RAW]
+        return (row,)
+
+    def from_message(self, message: Message, line: int, raw: bytes | None = None) -> Row:
+        if self.label is None and self._labelled:
+            raise Refusal(
+                "bad_feedback", "has no label; use --label, or put it in a folder named for its label"
+            )
+        row = self._row(message, self.label, line)
+        row.raw = raw
+        return row
+
+    def _from_feedback(
+        self, found: list[object], fields: FieldReader, label: str | None, line: int
+    ) -> list[Row]:
+        details = read_details(found[FieldReader.EXTRA + 1 :])
+        if details.forget and label is not None:
+            raise Refusal("bad_feedback", 'has both a label and "forget"')
+        if label is None and self._labelled and not details.forget:
+            raise self._no_label()
+        if details.forwarded:
+            messages, details = read_forwarded(found), msgspec.structs.replace(details, hash=None)
+        elif (
+            self._labelled
+            and details.forget
+            and found[FieldReader.TEXT] is None
+            and (known := read_id(found[FieldReader.ID]))
+        ):
+            messages = [Message(known, Document(""))]
+        else:
+            messages = [fields.message(found)]
+        rows = [self._row(message, label, line) for message in messages]
+        for row in rows:
+            row.classifier, row.hash, row.reporter = details.classifier, details.hash, details.reporter
+            row.sampled, row.forget = details.sampled, details.forget
+        return rows
+
+    def _label(self, value: object) -> str | None:
+        try:
+            label = _known_label(value if type(value) is str else read_name(value, "label") or "")
+        except Refusal:
+            if self._labelled:
+                raise
+            return self.label
+        if self.label is not None and label not in (None, self.label):
+            raise Refusal(
+                "bad_feedback", f"is labelled {label!r}, but --label or its folder says {self.label!r}"
+            )
+        return label or self.label
+
+    def _no_label(self) -> Refusal:
+        return Refusal("bad_feedback", f"has no {self._label_path!r}; see --label-column and --label")
+
+    def _row(self, message: Message, label: str | None, line: int) -> Row:
+        document = message.document
+        return Row(message.id or self._content_id(document), document, label, self.file, line)
+
+    def _content_id(self, document: Document) -> str:
+        content_hash = document.content_hash()
+        key = hash(content_hash)
+        occurrence = self._occurrences.get(key, 0) + 1
+        if occurrence > 1 or len(self._occurrences) < MAX_COUNTED_CONTENTS:
+            self._occurrences[key] = occurrence
+        return f"{content_hash}-{occurrence}"
