@@ -1,5 +1,7 @@
 """What a person says about a watch. Light enough to import while reading a configuration."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from gampo.model.watches.query import Query, parse_query
@@ -45,7 +47,7 @@ class Watch(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
         return {name for name in (self.classifier, self.exclude_spam) if name is not None}
 
 
-class Match(msgspec.Struct, frozen=True, gc=False):
+class Match(NamedTuple):
     document_index: int
     watch: str
     # Above zero; higher is more surely relevant.

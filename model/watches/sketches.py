@@ -22,9 +22,9 @@ MAX_NUMBERS = 24
 LOOKUP_RUNS = 4
 RUN_WORDS = 4
 MAX_HEADLINE_CHARS = 160
-# Of a text without a headline, this many words serve as one.
+# Where a headline is missing, or too short to name the story, the opening words serve as one.
+MIN_HEADLINE_WORDS = 4
 OPENING_WORDS = 8
-MIN_CORE_WORDS = 4
 MAX_AFFIX_WORDS = 3
 
 # Replaced word pairs allowed: a share of those beyond a number. One replaced word spoils two pairs.
@@ -38,14 +38,18 @@ _TAG = (
     r"(?:update[ds]?|breaking(?: news)?|urgent|exclusive|correct(?:ed|ion)|refile|rpt|flash|alert|wrapup|live"
     r"|just in|developing|latest|re|fwd?|reuters|ap|afp|dpa|upi|bloomberg|bbc(?: news)?|cnn)(?: ?\d{1,2})?"
 )
-_LEADING_TAGS = re.compile(rf"(?:\W{{0,4}}{_TAG} ?[-–—:|)\]]\s*)+", re.IGNORECASE)
+_LEADING_TAGS = re.compile(
+    rf"(?:\W{{0,4}}(?i:{_TAG}) ?[-–—:|)\]]\s*|(?:UPDATE|BREAKING|URGENT) (?!\d|NEWS))+"
+)
 _TRAILING_TAG = re.compile(rf"\s[-–—|(\[] ?{_TAG}\W{{0,4}}$", re.IGNORECASE)
 _BYLINE = re.compile(
-    r"\b(?:By|BY|(?:Reporting|Editing|Writing) by):? [A-Z][\w'.-]{0,30}(?: (?:and )?[A-Z][\w'-]{1,30}){1,5}"
+    r"(?:^|(?<=[\n(])|(?<=[.!?–—|-] ))[ \t]{0,8}"
+    r"(?:By|BY|(?:Reporting|Editing|Writing) by):? [A-Z][\w'.-]{0,30}(?: (?:and )?[A-Z][\w'-]{1,30}){1,5}"
     r"(?:,[^\n.]{1,40}(?=\n|$))?(?=\s*(?:[\n.,;:)|–—-]|$))"
 )
 _HEADLINE_END = re.compile(r"\n|(?<=[a-z]{3}[.!?])\s|[。！？]")
 _SEPARATOR = re.compile(r":\s|\s[-–—|]+\s|[()\[\]【】]")
+_HEADLINE_FILLERS = re.compile(r"\b(?:the|an?|is|are|was|were)\s", re.IGNORECASE)
 _WORD_START = re.compile(r"\w")
 
 _HEADER = struct.Struct(f"<II{LOOKUP_RUNS}IHB")
@@ -91,12 +95,13 @@ def _lowest_hashes(words: Ints, run: int, bits: int) -> np.ndarray:
 
 def sketch(document: Document) -> bytes:
     headline_text, body_text = _split(document)
+    headline_text = _HEADLINE_FILLERS.sub("", headline_text)
     texts = headline_text, body_text, max(_SEPARATOR.split(headline_text), key=len)
     offsets, keys = word_sequences([Document(text) for text in texts])
     headline, body, core = (keys[offsets[index] : offsets[index + 1]] for index in range(len(texts)))
-    if not len(headline):
-        headline = core = body[:OPENING_WORDS]
-    if len(core) < max(MIN_CORE_WORDS, len(headline) - MAX_AFFIX_WORDS):
+    if len(headline) < MIN_HEADLINE_WORDS:
+        headline = core = np.concatenate((headline, body))[:OPENING_WORDS]
+    if len(core) < max(MIN_HEADLINE_WORDS, len(headline) - MAX_AFFIX_WORDS):
         core = headline
     # Stories without a word are copies only if they are identical.
     headline_hash, core_hash = (
