@@ -13,6 +13,8 @@ from gampo.model.interface import Example
 
 ONLINE_STRETCHES = 20
 TRAINING_SHARES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
+# The share that is right among fewer verdicts than this is mostly chance.
+MIN_BIN_VERDICTS = 10
 
 
 class Curve(NamedTuple):
@@ -29,20 +31,20 @@ def learning_curve(
     random samples of the first training set and tested on the messages held out from it.
     """
     if isinstance(protocol, Online):
-        wrong = predictions.predicted != predictions.truth
+        wrong = (predictions.predicted != predictions.truth)[protocol.order(len(examples))]
         stretches = np.array_split(wrong, min(ONLINE_STRETCHES, len(wrong)))
         ends = np.cumsum([len(stretch) for stretch in stretches], dtype=np.float64)
         return Curve(ends, np.array([stretch.mean() for stretch in stretches]))
 
     training, testing = next(protocol.partitions(examples))
-    shuffled = np.random.default_rng([protocol.seed, 2]).permutation(training)
+    shuffled = np.random.default_rng([protocol.seed, 2]).permutation(len(training))
     reported = protocol.reported(examples)
     sizes = sorted({max(1, round(share * len(training))) for share in TRAINING_SHARES})
     errors = []
     for size in sizes:
         method = new_method()
         trial = Trial(method.labels, examples)
-        trial.teach(method, [reported[row] for row in sorted(shuffled[:size].tolist())], rehearse=True)
+        trial.teach(method, [reported[row] for row in training[np.sort(shuffled[:size])]], rehearse=True)
         trial.classify(method, testing.tolist())
         sample = trial.predictions()
         errors.append(np.mean(sample.predicted != sample.truth))
@@ -59,4 +61,7 @@ def roc_curve(predictions: Predictions, positive: str | None) -> Curve | None:
 
 def calibration_curve(predictions: Predictions) -> Curve | None:
     bins = reliability(predictions.probabilities, predictions.predicted == predictions.truth)
-    return Curve(bins.stated, bins.observed) if bins else None
+    if bins is None:
+        return None
+    telling = bins.counts >= min(MIN_BIN_VERDICTS, bins.counts.max())
+    return Curve(bins.stated[telling], bins.observed[telling])

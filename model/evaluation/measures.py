@@ -43,7 +43,7 @@ def _flagged_at_thresholds(scores: Floats, relevant: Flags) -> tuple[Ints, Ints]
     order = np.argsort(-scores)
     ranked = scores[order]
     last_of_ties = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
-    return last_of_ties + 1, np.cumsum(relevant[order])[last_of_ties]
+    return last_of_ties + 1, np.cumsum(relevant[order], dtype=np.int64)[last_of_ties]
 
 
 def roc(scores: Floats, positive: Flags) -> Roc | None:

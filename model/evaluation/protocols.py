@@ -21,10 +21,14 @@ REFIT_GROWTH = 0.1
 class _Seeded:
     noise: float = 0.0
     seed: int = 0
+    shuffle: bool = False  # For examples whose order is not the order of arrival.
 
     def __post_init__(self) -> None:
         if not 0 <= self.noise <= 1:
             raise ValueError(f"noise is a share from 0 to 1, not {self.noise}")
+
+    def order(self, count: int) -> Ints:
+        return np.random.default_rng([self.seed, 3]).permutation(count) if self.shuffle else np.arange(count)
 
     def reported(self, examples: Sequence[Example]) -> list[Example]:
         """The examples as they are taught: a share `noise` of them under another label."""
@@ -61,19 +65,22 @@ class Online(_Seeded):
         trial = Trial(method.labels, examples, progress)
         reported = self.reported(examples)
         growth = 0 if gives_verdicts(method) else REFIT_GROWTH
+        order = self.order(len(examples)).tolist()
         classified = arrived = 0
         while classified < len(examples):
-            due = range(arrived, max(arrived, classified - self.delay))
-            arrived = due.stop
+            due = list(enumerate(order[arrived : max(0, classified - self.delay)], arrived))
+            arrived += len(due)
             trial.teach(method, list(self._feedback(due, reported, trial)))
             stop = min(len(examples), classified + max(1, int(growth * arrived)))
-            trial.classify(method, range(classified, stop))
+            trial.classify(method, order[classified:stop])
             classified = stop
         return trial.predictions()
 
-    def _feedback(self, rows: range, reported: list[Example], trial: Trial) -> Iterator[Example]:
-        for row in rows:
-            if not self.mistakes_only or row < self.warm_up:
+    def _feedback(
+        self, due: list[tuple[int, int]], reported: list[Example], trial: Trial
+    ) -> Iterator[Example]:
+        for position, row in due:
+            if not self.mistakes_only or position < self.warm_up:
                 yield reported[row]
             elif trial.verdicts[row].label != reported[row].label:
                 yield reported[row]._replace(calibrates=False)
@@ -84,7 +91,7 @@ class HeldOut(_Seeded):
     """Train as `gampo train` does, then classify messages that the frozen model has not seen."""
 
     def partitions(self, examples: Sequence[Example]) -> Iterator[tuple[Ints, Ints]]:
-        """Rows to train on and rows to test on, each in file order."""
+        """Rows to train on and rows to test on, each in the protocol's order."""
         raise NotImplementedError
 
     def run(
@@ -118,9 +125,11 @@ class KFold(HeldOut):
         shuffled = np.random.default_rng([self.seed, 0]).permutation(len(examples)).tolist()
         dealt = sorted(shuffled, key=lambda row: examples[row].label)
         fold_of = np.empty(len(examples), np.int64)
-        fold_of[dealt] = np.arange(len(examples)) % self.folds
-        for fold in range(min(self.folds, len(examples))):
-            yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+        folds = min(self.folds, len(examples))
+        fold_of[dealt] = np.arange(len(examples)) % folds
+        order = self.order(len(examples))
+        for fold in range(folds):
+            yield order[fold_of[order] != fold], order[fold_of[order] == fold]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,7 +149,8 @@ class Split(HeldOut):
 
     def partitions(self, examples: Sequence[Example]) -> Iterator[tuple[Ints, Ints]]:
         cut = len(examples) - self.tested_count(len(examples))
-        yield np.arange(cut), np.arange(cut, len(examples))
+        order = self.order(len(examples))
+        yield order[:cut], order[cut:]
 
 
 EvaluationProtocol = Online | KFold | Split

@@ -54,6 +54,8 @@ class Trial:
         if examples:
             started = process_time()
             method.teach(examples, rehearse=rehearse)
+            if not gives_verdicts(method):
+                method.class_scores([])  # It is fitted on first use, which is learning time.
             self._learn_seconds += process_time() - started
             self._lessons += len(examples)
 

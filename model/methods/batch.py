@@ -74,11 +74,11 @@ class BatchMethod(ABC):
         scores = np.full((len(documents), len(self.labels)), UNTAUGHT)
         taught = np.unique(self._lesson_labels)
         scores[:, taught] = 0
-        if len(taught) < 2 or not documents:
+        if len(taught) < 2:
             return scores
         if self._keys is None:
             self._keys = self._refit(taught)
-        if len(self._keys):
+        if len(self._keys) and documents:
             counted = count_terms(documents, self._vocabulary)
             columns = np.minimum(np.searchsorted(self._keys, counted.keys), len(self._keys) - 1)
             known = self._keys[columns] == counted.keys

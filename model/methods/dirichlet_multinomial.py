@@ -55,4 +55,5 @@ class DirichletMultinomial(BatchMethod):
             present = alpha[counts.indices]
             terms = with_entries(counts, gammaln(counts.data + present) - gammaln(present))
             columns.append(terms.sum(axis=1) + gammaln(alpha.sum()) - gammaln(alpha.sum() + lengths))
-        return self.log_priors + np.column_stack(columns)
+        scores: Floats = self.log_priors + np.column_stack(columns)
+        return scores

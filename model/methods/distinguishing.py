@@ -92,7 +92,7 @@ class Smart(DistinguishingTerms):
     def _weigh(self, chosen: Chosen, frequencies: Floats, by_class: Sequence[csr_array]) -> None:
         holders = sum(np.bincount(counts.indices, minlength=counts.shape[1]) for counts in by_class)
         documents = sum(counts.shape[0] for counts in by_class)
-        self._weights = _unit_rows(chosen * np.log(documents / holders))
+        self._weights = _unit_rows(np.where(chosen, np.log(documents / holders), 0))
 
     def score(self, counts: csr_array) -> Floats:
         return _cosines(with_entries(counts, 1 + np.log(counts.data)), self._weights)

@@ -74,14 +74,15 @@ def among(corpora, wanted):
 
 
 def online(runs, corpora):
-    yield "Corpus", "bogofilter", "Vowpal Wabbit", "gampo", "Goal", "Met"
+    yield "Corpus", "bogofilter", "Vowpal Wabbit", "Linear SVM, refitted", "gampo", "Goal", "Met"
     for corpus in corpora:
         bogofilter = "–"
         if corpus in BOGOFILTER_CORPORA:
             bogofilter = headline_text(corpus, headline(runs.peer("bogofilter", corpus, "online")))
-        figures = runs.best_vw(corpus, "online", headline), headline(runs.gampo(corpus, "online"))
-        vw, ours, goal = (headline_text(corpus, figure) for figure in (*figures, ONLINE_GOALS[corpus]))
-        yield corpus, bogofilter, vw, ours, goal, met(float(ours) <= float(goal))
+        peers = runs.best_vw(corpus, "online", headline), headline(runs.peer("svm", corpus, "online"))
+        figures = *peers, headline(runs.gampo(corpus, "online"))
+        vw, svm, ours, goal = (headline_text(corpus, figure) for figure in (*figures, ONLINE_GOALS[corpus]))
+        yield corpus, bogofilter, vw, svm, ours, goal, met(float(ours) <= float(goal))
 
 
 def kfold(runs, corpora):

@@ -5,11 +5,10 @@ import lzma
 from base64 import b64decode
 from pathlib import Path
 
-from gampo.daemon.reading.mail import read_mail
-from gampo.model.document import Document
+from gampo.daemon.reading.files import BadRow, FileOptions, read_rows
 from gampo.model.interface import Example
 
-DEFAULT_FOLDER = Path(__file__).parents[3] / "shared" / "corpora"
+DEFAULT_FOLDER = Path(__file__).parents[2].parent / "shared" / "corpora"
 SPAM_CORPORA = ("spamassassin", "sms", *(f"enron{number}" for number in range(1, 7)), "ccert_zh")
 NEWS_CORPORA = ("r8", "20news")
 CORPORA = (*SPAM_CORPORA, *NEWS_CORPORA)
@@ -27,15 +26,17 @@ def load_records(name, folder=DEFAULT_FOLDER):
         return [json.loads(line) for line in lines]
 
 
+def load_rows(name, folder=DEFAULT_FOLDER):
+    rows = list(read_rows(corpus_path(name, folder), FileOptions(labelled=True)))
+    for row in rows:
+        if isinstance(row, BadRow):
+            raise SystemExit(f"{row.where}: {row.problem}")
+    return rows
+
+
 def load_examples(name, folder=DEFAULT_FOLDER):
     """Documents and labels in file order, read as `gampo train` reads them."""
-    return [
-        Example(
-            read_mail(b64decode(r["raw_b64"])).document if "raw_b64" in r else Document(r["text"]).capped(),
-            r["label"],
-        )
-        for r in load_records(name, folder)
-    ]
+    return [Example(row.document, row.label) for row in load_rows(name, folder)]
 
 
 def load_mails(name, folder=DEFAULT_FOLDER):

@@ -142,3 +142,11 @@ def test_learning_curves_give_the_error_by_stretch_or_by_training_size():
 def test_impossible_settings_are_refused(protocol, settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         protocol(**settings)
+
+
+def test_a_shuffled_stream_is_still_classified_before_it_is_learnt():
+    protocol = Online(shuffle=True, mistakes_only=True, warm_up=20)
+    (witness,) = witnessed(protocol, stream("a" * 10 + "b" * 10))
+    order = list(witness.known)
+    assert sorted(order) == list(range(20)) != order
+    assert all(witness.known[row] == order[:position] for position, row in enumerate(order))

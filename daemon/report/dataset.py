@@ -1,0 +1,87 @@
+"""Labelled files as the examples of one classifier."""
+
+import sys
+from collections import Counter
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from gampo.daemon.cli.inputs import Inputs
+from gampo.daemon.config.schema import MAX_LABELS, ClassifierSettings, Config
+from gampo.daemon.errors import GampoError, UsageError
+from gampo.daemon.reading.labels import match_label
+from gampo.model.interface import Example
+
+
+class Dataset(NamedTuple):
+    ids: list[str]
+    examples: list[Example]
+    counts: dict[str, int]  # Messages by label, in the order of the labels' names.
+    settings: ClassifierSettings
+    one_label_per_file: bool
+
+    def find_label(self, label: str | None) -> str | None:
+        return None if label is None else match_label(label, self.counts)
+
+    def verdict_options(self) -> dict[str, Any]:
+        """The configured safe label and thresholds, for the labels that the files have."""
+        thresholds = {self.find_label(label): value for label, value in self.settings.thresholds.items()}
+        thresholds.pop(None, None)
+        return {"thresholds": thresholds, "safe_label": self.find_label(self.settings.safe_label)}
+
+    def sorted_by_label(self) -> bool:
+        runs = groupby(example.label for example in self.examples)
+        return sum(1 for _ in runs) == len(self.counts) < len(self.examples)
+
+    def repeats(self) -> int:
+        return len(self.examples) - len({example.document.content_hash() for example in self.examples})
+
+
+def _settings(config: Config, classifier: str | None, labels: list[str]) -> ClassifierSettings:
+    """Those of the classifier named, or else of the only one that has all these labels."""
+    if classifier in config.classifiers:
+        return config.classifiers[classifier]
+    fitting = {
+        name: settings
+        for name, settings in config.classifiers.items()
+        if classifier is None
+        and (not settings.labels or all(match_label(label, settings.labels) for label in labels))
+    }
+    distinct = [settings for settings in fitting.values() if settings.labels] or list(fitting.values())
+    if len(distinct) > 1:
+        raise UsageError(f"these labels fit several classifiers; choose a --classifier: {', '.join(fitting)}")
+    return distinct[0] if distinct else ClassifierSettings()
+
+
+def read_dataset(inputs: Inputs, config: Config, classifier: str | None) -> Dataset:
+    ids, examples = [], []
+    spellings: dict[str, str] = {}
+    label_of_file: dict[str, str] = {}
+    one_label_per_file = True
+    named: Counter[str] = Counter()
+    for row in inputs:
+        if row.classifier is not None:
+            named[row.classifier] += 1
+        if classifier is not None and row.classifier not in (None, classifier):
+            continue
+        if row.label is None:
+            inputs.reject(row, "is a request to forget, which cannot be evaluated")
+            continue
+        label = spellings.setdefault(row.label.casefold(), row.label)
+        if len(spellings) > MAX_LABELS:
+            raise GampoError(f"the files have more than {MAX_LABELS} labels; is --label-column right?")
+        one_label_per_file &= label_of_file.setdefault(row.file, label) == label
+        ids.append(row.id)
+        examples.append(Example(row.document.capped(), label, calibrates=row.sampled is not False))
+
+    if classifier is None and len(named) > 1:
+        raise UsageError(f"the rows belong to several classifiers; choose a --classifier: {list(named)}")
+    if classifier is not None and classifier not in config.classifiers and classifier not in named:
+        raise UsageError(f"neither the configuration nor the rows have a classifier {classifier!r}")
+    if classifier is not None and (others := named.total() - named[classifier]):
+        print(f"Left out {others:,} rows of other classifiers.", file=sys.stderr)
+    counts = dict(sorted(Counter(example.label for example in examples).items()))
+    if len(counts) < 2:
+        found = f"only {next(iter(counts))!r}" if counts else "no messages"
+        raise GampoError(f"an evaluation needs messages of at least two labels, and the files have {found}")
+    settings = _settings(config, classifier or next(iter(named), None), list(counts))
+    return Dataset(ids, examples, counts, settings, one_label_per_file)
