@@ -1,0 +1,60 @@
+"""Options that every command shares."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorated = Callable[..., None]
+
+config_option = click.option(
+    "--config",
+    "config_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    envvar="GAMPO_CONFIG",
+    help="Settings file.  [default: ./config.toml if it exists]",
+)
+database_option = click.option(
+    "--db",
+    "database",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="SQLite file.  [default: store.path, gampo.db]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+classifiers_option = click.option(
+    "--classifier", "classifiers", multiple=True, metavar="NAME", help="Only this classifier.  [default: all]"
+)
+files_argument = click.argument(
+    "files", nargs=-1, required=True, type=click.Path(allow_dash=True, path_type=Path), metavar="FILE..."
+)
+
+
+def located(function: Decorated) -> Decorated:
+    """Adds --config and --db, which may also come before the subcommand."""
+
+    @wraps(function)
+    def with_locations(config_file: Path | None, database: Path | None, **arguments: Any) -> None:
+        context: click.Context | None = click.get_current_context()
+        while context and (context := context.parent):
+            config_file = config_file or context.params.get("config_file")
+            database = database or context.params.get("database")
+        function(config_file=config_file, database=database, **arguments)
+
+    return config_option(database_option(with_locations))
+
+
+def configured(function: Decorated) -> Decorated:
+    """Adds --config and --db, and passes the `config` that they lead to."""
+
+    @wraps(function)
+    def with_config(config_file: Path | None, database: Path | None, **arguments: Any) -> None:
+        from gampo.daemon.config.loading import find_config, load_config
+        from gampo.daemon.logs import start_logging
+
+        config = load_config(find_config(config_file), database)
+        start_logging(config.logging)
+        function(config=config, **arguments)
+
+    return located(with_config)

@@ -1,0 +1,1 @@
+"""Settings: their shape and defaults (`schema`), and where they come from (`loading`)."""
