@@ -1,0 +1,155 @@
+"""The records of the lessons log. Whatever an instance knows is the latest entry under each key."""
+
+import secrets
+from typing import ClassVar
+
+import msgspec
+
+from gampo.daemon.config.schema import WatchSettings
+from gampo.daemon.errors import GampoError
+from gampo.daemon.records import Output, Record
+from gampo.model.catalog import TOKENISER_VERSION
+from gampo.model.document import Document
+
+LOG_FORMAT = 1
+
+Key = tuple[str, ...]
+
+
+def new_token() -> str:
+    return secrets.token_hex(6)
+
+
+class Tagged(msgspec.Struct, frozen=True, tag_field="kind", omit_defaults=True):
+    key_fields: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def kind(cls) -> str:
+        return str(cls.__struct_config__.tag)
+
+    @property
+    def key(self) -> Key:
+        return (self.kind(), *[getattr(self, name) for name in self.key_fields])
+
+
+class LogIdentity(Tagged, frozen=True, tag="log"):
+    """Written once, so that a database can tell its own log from a recreated or foreign one."""
+
+    token: str
+
+
+class Generation(msgspec.Struct, frozen=True):
+    """Fixes how contributions are computed; only lessons of one generation are ever summed."""
+
+    token: str
+    model: str
+    tokeniser: int
+
+    @classmethod
+    def new(cls, model: str) -> "Generation":
+        return cls(new_token(), model, TOKENISER_VERSION)
+
+
+WATCH_MODEL = "watch"
+BACKGROUND_GENERATION = Generation("background", WATCH_MODEL, TOKENISER_VERSION)
+
+
+class ClassifierEntry(Tagged, frozen=True, tag="classifier"):
+    key_fields = ("name",)
+
+    name: str
+    labels: tuple[str, ...]  # only ever appended to: contributions refer to labels by position
+    generation: Generation
+    refit: Generation | None = None
+
+
+class WatchEntry(Tagged, frozen=True, tag="watch"):
+    key_fields = ("name",)
+
+    name: str
+    settings: WatchSettings
+    generation: Generation
+    paused: bool = False
+
+
+class Lesson(Tagged, frozen=True, tag="lesson"):
+    key_fields = ("classifier", "generation", "id", "hash")
+
+    classifier: str
+    generation: str
+    id: str
+    hash: str
+    label: str
+    reporter: str | None
+    sampled: bool
+    learnt_ms: int
+    contribution: bytes
+    document: Document
+
+
+class Waiting(Tagged, frozen=True, tag="waiting"):
+    """Feedback on a message that has no verdict yet."""
+
+    key_fields = ("classifier", "id", "hash")
+
+    classifier: str
+    id: str
+    hash: str  # empty when the feedback names none
+    label: str
+    reporter: str | None
+    sampled: bool
+    expires_ms: int
+    record: Record
+
+
+class Alerted(Tagged, frozen=True, tag="alerted"):
+    """A published alert, kept while it can still suppress a copy or count towards a rate cap."""
+
+    key_fields = ("classifier", "id", "hash")
+
+    classifier: str
+    id: str
+    hash: str
+    sketch: bytes
+    sent_ms: int
+    expires_ms: int
+
+
+Entry = LogIdentity | ClassifierEntry | WatchEntry | Lesson | Waiting | Alerted
+
+# None is a tombstone.
+Changes = dict[Key, Entry | None]
+
+
+class Envelope(msgspec.Struct):
+    format: int
+    entry: msgspec.Raw
+
+
+_key_decoder = msgspec.json.Decoder(Key)
+_envelope_decoder = msgspec.msgpack.Decoder(Envelope)
+_entry_decoder = msgspec.msgpack.Decoder(Entry)
+
+
+def encode_change(topic: str, key: Key, entry: Entry | None) -> Output:
+    value = None if entry is None else msgspec.msgpack.encode({"format": LOG_FORMAT, "entry": entry})
+    return Output(topic, msgspec.json.encode(key), value)
+
+
+def decode_change(record: Record) -> tuple[Key, Entry | None]:
+    try:
+        key = _key_decoder.decode(record.key or b"")
+        if record.value is None:
+            return key, None
+        envelope = _envelope_decoder.decode(record.value)
+        if envelope.format > LOG_FORMAT:
+            raise GampoError(
+                f"{record.source} has format {envelope.format}, and this release reads up to {LOG_FORMAT}: "
+                "upgrade gampo on this instance"
+            )
+        return key, _entry_decoder.decode(envelope.entry)
+    except (msgspec.DecodeError, UnicodeError):
+        raise GampoError(
+            f"{record.source} was not written by gampo. Only the learner may write to {record.topic}: "
+            "recreate that topic, then run `gampo republish` on an up-to-date database"
+        ) from None

@@ -1,0 +1,165 @@
+"""The id index: for each recent message, where it is in Kafka and what it was first called."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from gampo.daemon.config.schema import Limits
+from gampo.daemon.records import Partition, Sighting, Source
+from gampo.daemon.state.database import Database, json_list
+
+# The index expires a segment at a time; a lookup probes each of them.
+SEGMENTS = 50
+MS_PER_HOUR = 3_600_000
+
+COLUMNS = "segment, id, hash, classifier, label, topic, partition, offset"
+ADD_VERDICTS = "ON CONFLICT DO UPDATE SET verdicts = verdicts + excluded.verdicts"
+
+
+class Seen(NamedTuple):
+    segment: int
+    id: str
+    hash: str
+    classifier: str
+    label: str | None
+    topic: str
+    partition: int
+    offset: int
+    judged: bool
+
+    @property
+    def source(self) -> Source:
+        return Source(self.topic, self.partition, self.offset)
+
+
+class Judgement(NamedTuple):
+    """Feedback, beside the verdict that was really issued."""
+
+    verdict: Seen
+    actual: str
+    sampled: bool
+
+
+class Index:
+    def __init__(self, database: Database, limits: Limits) -> None:
+        self._database = database
+        self._max_entries = limits.index_entries
+        self.window_ms = int(limits.feedback_window_hours * MS_PER_HOUR)
+        self._expected: set[str] = set()
+        self._arrived: set[str] = set()
+
+    def offsets(self) -> dict[Partition, int]:
+        rows = self._database.execute("SELECT topic, partition, offset FROM index_offsets")
+        return {Partition(topic, partition): offset for topic, partition, offset in rows}
+
+    def size(self) -> int:
+        return int(self._database.value("SELECT total(entries) FROM index_segments"))
+
+    def add(self, sightings: Sequence[Sighting], offsets: Mapping[Partition, int], now_ms: int) -> None:
+        capacity = max(1, self._max_entries // SEGMENTS)
+        with self._database.transaction():
+            for start in range(0, len(sightings), capacity):
+                self._add_to_segment(sightings[start : start + capacity], capacity, now_ms)
+            self._database.insert("REPLACE INTO index_offsets", [(*key, at) for key, at in offsets.items()])
+            counts = Counter([sighting.classifier for sighting in sightings])
+            self._database.insert("INSERT INTO verdict_counts", list(counts.items()), ADD_VERDICTS)
+            self.expire(now_ms)
+            if self._expected:
+                self._arrived |= self._expected.intersection([sighting.id for sighting in sightings])
+
+    def _add_to_segment(self, sightings: Sequence[Sighting], capacity: int, now_ms: int) -> None:
+        segment = self._database.value(
+            "SELECT segment + (entries >= ? OR first_ms < ?) FROM index_segments"
+            " ORDER BY segment DESC LIMIT 1",
+            capacity,
+            now_ms - self.window_ms // SEGMENTS,
+        )
+        segment = segment or 0
+        rows = [
+            (
+                segment,
+                s.id,
+                s.hash,
+                s.classifier,
+                s.label,
+                s.source.topic,
+                s.source.partition,
+                s.source.offset,
+            )
+            for s in sightings
+        ]
+        # A redelivery keeps the first verdict, and points to the copy that Kafka will keep longest.
+        self._database.insert(
+            f"INSERT INTO verdict_index ({COLUMNS})",
+            rows,
+            "ON CONFLICT DO UPDATE SET topic = excluded.topic, partition = excluded.partition,"
+            " offset = excluded.offset",
+        )
+        self._database.insert(
+            "INSERT INTO index_segments",
+            [(segment, len(rows), now_ms, now_ms)],
+            "ON CONFLICT DO UPDATE SET entries = entries + excluded.entries, last_ms = excluded.last_ms",
+        )
+
+    def expire(self, now_ms: int) -> None:
+        newest_expired = self._database.value(
+            "SELECT max(segment) FROM"
+            " (SELECT *, sum(entries) OVER (ORDER BY segment DESC) AS held FROM index_segments)"
+            " WHERE held > ? OR last_ms < ?",
+            self._max_entries,
+            now_ms - self.window_ms,
+        )
+        if newest_expired is not None:
+            with self._database.transaction():
+                for table in ("verdict_index", "index_segments"):
+                    self._database.execute(f"DELETE FROM {table} WHERE segment <= ?", newest_expired)
+
+    def clear(self) -> None:
+        for table in ("verdict_index", "index_segments", "index_offsets"):
+            self._database.execute(f"DELETE FROM {table}")
+
+    def look_up(self, ids: Iterable[str]) -> dict[str, list[Seen]]:
+        """Oldest first."""
+        rows = self._database.select(
+            Seen,
+            f"{COLUMNS}, judged",
+            "verdict_index WHERE segment IN (SELECT segment FROM index_segments)"
+            " AND id IN (SELECT value FROM json_each(?))",
+            json_list(ids),
+        )
+        found = defaultdict(list)
+        for row in sorted(rows, key=lambda row: row.segment):
+            found[row.id].append(row)
+        return dict(found)
+
+    def record(self, judgements: Collection[Judgement]) -> None:
+        cells = Counter(
+            (seen.classifier, seen.label, actual, sampled) for seen, actual, sampled in judgements
+        )
+        with self._database.transaction():
+            self._database.insert(
+                f"INSERT INTO verdict_index ({COLUMNS}, judged)",
+                [judgement.verdict._replace(judged=True) for judgement in judgements],
+                "ON CONFLICT DO UPDATE SET judged = 1",
+            )
+            self._database.insert(
+                "INSERT INTO confusion", [(*cell, n) for cell, n in cells.items()], ADD_VERDICTS
+            )
+
+    def expect(self, ids: Collection[str]) -> None:
+        """Have `take_arrivals` report these ids once they are indexed, which may be already."""
+        with self._database.lock:
+            self._expected.update(ids)
+            self._arrived.update(self.look_up(ids))
+
+    def stop_expecting(self, ids: Iterable[str] | None = None) -> None:
+        with self._database.lock:
+            self._expected.difference_update(self._expected.copy() if ids is None else ids)
+
+    @property
+    def has_arrivals(self) -> bool:
+        return bool(self._arrived)
+
+    def take_arrivals(self, limit: int) -> list[str]:
+        with self._database.lock:
+            return [self._arrived.pop() for _ in range(min(limit, len(self._arrived)))]

@@ -1,0 +1,49 @@
+"""Keeps the per-class and per-word tables equal to the sum of the stored lessons."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import repeat
+
+from gampo.daemon.state.database import Database, json_list
+from gampo.daemon.state.entries import Lesson
+from gampo.model.contribution import word_statistics
+from gampo.model.text import spell_words
+from gampo.model.watches.definition import BACKGROUND
+
+ADD_TO_CLASS = "ON CONFLICT DO UPDATE SET lessons = lessons + excluded.lessons"
+ADD_TO_WORD = f"{ADD_TO_CLASS}, sum_x = sum_x + excluded.sum_x, sum_log_x = sum_log_x + excluded.sum_log_x"
+
+
+def update_sums(database: Database, removed: Sequence[Lesson], added: Sequence[Lesson]) -> None:
+    for sign, lessons in ((1, added), (-1, removed)):
+        classes = defaultdict(list)
+        for lesson in lessons:
+            classes[lesson.generation, lesson.label, lesson.classifier].append(lesson)
+        for (generation, label, classifier), members in classes.items():
+            database.insert(
+                "INSERT INTO class_sums", [(generation, label, classifier, sign * len(members))], ADD_TO_CLASS
+            )
+            # Nobody reported the stream sample, so its words are not spelt out on disk.
+            if classifier != BACKGROUND:
+                _update_words(database, generation, label, members, sign)
+    if removed:
+        database.execute("DELETE FROM class_sums WHERE lessons = 0")
+
+
+def _update_words(database: Database, generation: str, label: str, lessons: list[Lesson], sign: int) -> None:
+    words = word_statistics([lesson.contribution for lesson in lessons])
+    # In key order, each page of the table is visited once.
+    order = words.keys.argsort()
+    keys = words.keys[order].tolist()
+    sums = [(sign * column[order]).tolist() for column in (words.documents, words.sum_x, words.sum_log_x)]
+    spelling = spell_words([lesson.document for lesson in lessons]) if sign > 0 else {}
+    rows = list(zip(repeat(generation), repeat(label), keys, map(spelling.get, keys), *sums, strict=False))
+    database.insert("INSERT INTO word_sums", rows, ADD_TO_WORD)
+    if sign < 0:
+        database.execute(
+            "DELETE FROM word_sums WHERE generation = ? AND label = ? AND lessons = 0"
+            " AND key IN (SELECT value FROM json_each(?))",
+            generation,
+            label,
+            json_list(keys),
+        )
