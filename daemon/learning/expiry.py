@@ -1,0 +1,81 @@
+"""Keeps the models within their limits, by whole lessons: the oldest of the largest class goes first."""
+
+import heapq
+import math
+from collections import Counter, defaultdict
+
+from gampo.daemon.learning.plan import STEP_LESSONS, Plan
+from gampo.daemon.state.replica import Replica
+from gampo.model.watches.definition import BACKGROUND, BACKGROUND_LESSONS
+
+# Going a little under a limit spares one expiry for every new lesson.
+REFILL_SHARE = 0.01
+
+
+def plan_expiry(replica: Replica) -> Plan:
+    plan = Plan()
+    with replica.store.database.lock:
+        sizes: dict[str, dict[str, int]] = defaultdict(dict)
+        for size in replica.store.class_sizes():
+            if size.generation == replica.generation(size.classifier):
+                sizes[size.classifier][size.label] = size.lessons
+            elif _is_abandoned(replica, size.classifier, size.generation):
+                keys = replica.store.lesson_keys("generation = ? LIMIT ?", size.generation, STEP_LESSONS)
+                plan.changes.update(dict.fromkeys(keys))
+        for name, surplus in _surpluses(replica, sizes).items():
+            for label, count in _levelled(sizes[name], min(surplus, STEP_LESSONS)).items():
+                _expire(replica, plan, name, label, count)
+    return plan
+
+
+def _is_abandoned(replica: Replica, name: str, generation: str) -> bool:
+    entry = replica.classifiers.get(name)
+    return entry is not None and not (entry.refit and entry.refit.token == generation)
+
+
+def _surpluses(replica: Replica, sizes: dict[str, dict[str, int]]) -> dict[str, int]:
+    limits = replica.config.limits
+    surpluses = {}
+    for name, classes in sizes.items():
+        limit = BACKGROUND_LESSONS if name == BACKGROUND else limits.lessons
+        if (surplus := sum(classes.values()) - limit) > 0:
+            surpluses[name] = surplus + int(limit * REFILL_SHARE)
+
+    with replica.lock:
+        used = {name: replica.learner(name).used_bytes for name in sizes}
+    limit_bytes = limits.model_mb * 1e6
+    can_shrink = [name for name, classes in sizes.items() if max(classes.values()) > 1]
+    if sum(used.values()) > limit_bytes and can_shrink:
+        largest = max(can_shrink, key=used.__getitem__)
+        share = (sum(used.values()) - limit_bytes * (1 - REFILL_SHARE)) / max(1, used[largest])
+        # Lessons differ in size, so take half the estimate and measure again.
+        estimate = math.ceil(min(1, share) * sum(sizes[largest].values()) / 2)
+        surpluses[largest] = max(surpluses.get(largest, 0), estimate)
+    return surpluses
+
+
+def _levelled(classes: dict[str, int], surplus: int) -> Counter[str]:
+    """How many lessons each class gives up. None falls below a class that is spared, or to zero."""
+    heap = sorted((-count, label) for label, count in classes.items())
+    taken: Counter[str] = Counter()
+    for _ in range(surplus):
+        negated_count, label = heap[0]
+        if -negated_count == 1:
+            break
+        heapq.heapreplace(heap, (negated_count + 1, label))
+        taken[label] += 1
+    return taken
+
+
+def _expire(replica: Replica, plan: Plan, name: str, label: str, count: int) -> None:
+    keys = replica.store.lesson_keys(
+        "generation = ? AND label = ? ORDER BY learnt_ms, sequence LIMIT ?",
+        replica.generation(name),
+        label,
+        count,
+    )
+    plan.changes.update(dict.fromkeys(keys))
+    if name in replica.classifiers and (refit := replica.classifiers[name].refit):
+        plan.changes.update({(kind, name, refit.token, id, hash): None for kind, _, _, id, hash in keys})
+    if name != BACKGROUND:
+        plan.expired[name, label] += len(keys)

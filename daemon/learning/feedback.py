@@ -1,0 +1,253 @@
+"""Turns a batch of feedback into lessons. Within a batch, as across batches, the latest label wins."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gampo.daemon.errors import Refusal
+from gampo.daemon.learning.contributions import complete
+from gampo.daemon.learning.plan import Plan, Report
+from gampo.daemon.learning.targets import Targets
+from gampo.daemon.reading.feedback import Feedback, encode_feedback
+from gampo.daemon.records import Record, Source
+from gampo.daemon.state.entries import Alerted, Key, Lesson, Waiting
+from gampo.daemon.state.index import Index, Judgement, Seen
+from gampo.daemon.state.replica import Replica
+from gampo.model.document import Document
+
+# Of a waiting record's key and value, this much is kept for the dead letter that it may become.
+MAX_WAITING_BYTES = 4096
+MAX_HASHES_NAMED = 10
+
+FetchOriginals = Callable[[Collection[Source]], dict[Source, Document]]
+
+
+class Content(NamedTuple):
+    id: str
+    hash: str
+
+
+class FeedbackBatch:
+    def __init__(self, replica: Replica, index: Index, reports: Sequence[Report], now_ms: int) -> None:
+        self._replica = replica
+        self._reports = reports
+        self._now_ms = now_ms
+        self._targets = Targets(replica)
+        self._plan = Plan()
+        self._feedback = [report.request for report in reports if isinstance(report.request, Feedback)]
+        self._ids = {_id_of(feedback) for feedback in self._feedback}
+        self._seen = index.look_up(self._ids)
+        self._originals: dict[Content, Document] = {}
+        self._judged: set[Seen] = set()
+        self._stored: dict[Key, Lesson] = {}
+        # By id: what is stored, as changed by the feedback decided so far.
+        self._lessons: dict[str, dict[Key, Lesson]] = defaultdict(dict)
+        self._waiting: dict[str, dict[Key, Waiting]] = defaultdict(dict)
+        self._waiting_count = 0
+        self._alerted: set[Key] = set()
+
+    def fetch_originals(self, fetch: FetchOriginals) -> None:
+        """Get the text for feedback by id. A copy that no longer has the verdict's hash is not used."""
+        wanted = {
+            seen.source: Content(seen.id, seen.hash)
+            for feedback in self._feedback
+            if feedback.document is None and not feedback.forget
+            for seen in self._sightings(feedback)
+        }
+        for source, document in fetch(wanted).items():
+            if document.content_hash() == wanted[source].hash:
+                self._originals[wanted[source]] = document
+
+    def _sightings(self, feedback: Feedback) -> list[Seen]:
+        """The latest sighting of the one content that the feedback can mean, if there is just one."""
+        rows = [row for row in self._seen.get(_id_of(feedback), ()) if feedback.hash in (None, row.hash)]
+        return rows[-1:] if len({row.hash for row in rows}) == 1 else []
+
+    def plan(self, rehearse: bool = False) -> Plan:
+        with self._replica.store.database.lock:
+            self._load()
+            for report in self._reports:
+                try:
+                    self._plan.outcomes[self._decide(report)] += 1
+                except Refusal as refusal:
+                    self._plan.refuse(report, refusal)
+            self._complete_drafts(rehearse)
+        return self._plan
+
+    def _load(self) -> None:
+        store = self._replica.store
+        for lesson in store.lessons_with_ids(self._ids):
+            self._stored[lesson.key] = self._lessons[lesson.id][lesson.key] = lesson
+        for waiting in store.entries_with_ids(Waiting, self._ids):
+            self._waiting[waiting.id][waiting.key] = waiting
+        self._waiting_count = store.count_entries(Waiting)
+        if self._replica.watches:
+            self._alerted = {alerted.key for alerted in store.entries_with_ids(Alerted, self._ids)}
+
+    def _decide(self, report: Report) -> str:
+        feedback = report.request
+        if isinstance(feedback, Refusal):
+            raise feedback
+        assert isinstance(feedback, Feedback)
+        id, hash = (
+            _id_of(feedback),
+            feedback.hash or (feedback.document.content_hash() if feedback.document else None),
+        )
+        if feedback.forget:
+            return self._forget(report, self._targets.named(feedback.classifier), id, hash)
+
+        classifier, label = self._targets.resolve(feedback.classifier, feedback.label or "")
+        hash = hash or self._only_hash(classifier, id)
+        document = feedback.document or self._known_document(id, hash)
+        self._cancel_waiting(classifier, id, {hash})
+        if hash is None or document is None:
+            if any(row.hash == hash for row in self._seen.get(id, ())):
+                raise Refusal(
+                    "original_gone", "Kafka no longer has the message; send it inline with the label"
+                )
+            return self._wait(report, feedback, classifier, label)
+        generation = self._replica.generation(classifier) or ""
+        reporter, sampled = feedback.reporter, feedback.sampled
+        draft = Lesson(
+            classifier, generation, id, hash, label, reporter, sampled, self._now_ms, b"", document
+        )
+        return self._learn(report, replace(draft, document=document.capped()))
+
+    def _only_hash(self, classifier: str | None, id: str) -> str | None:
+        hashes = {row.hash for row in self._seen.get(id, ())}
+        hashes.update(lesson.hash for lesson in self._lessons_of(classifier, id))
+        if len(hashes) > 1:
+            named = ", ".join(sorted(hashes)[:MAX_HASHES_NAMED])
+            raise Refusal(
+                "ambiguous_id", f"{len(hashes)} messages have this id; add the hash of one: {named}"
+            )
+        return next(iter(hashes), None)
+
+    def _lessons_of(self, classifier: str | None, id: str, hash: str | None = None) -> list[Lesson]:
+        """In every generation: a refit under way holds a twin of each lesson."""
+        return [
+            lesson
+            for lesson in self._lessons[id].values()
+            if classifier in (None, lesson.classifier) and hash in (None, lesson.hash)
+        ]
+
+    def _known_document(self, id: str, hash: str | None) -> Document | None:
+        if hash is None:
+            return None
+        lessons = self._lessons_of(None, id, hash)
+        return lessons[0].document if lessons else self._originals.get(Content(id, hash))
+
+    def _learn(self, report: Report, draft: Lesson) -> str:
+        self._judge(draft)
+        previous = self._lessons[draft.id].get(draft.key)
+        if previous and previous.label == draft.label:
+            return "unchanged"
+        self._drop(self._lessons_of(draft.classifier, draft.id, draft.hash))
+        # Re-inserted, so that lessons are taught in the order of their latest feedback.
+        self._plan.changes.pop(draft.key, None)
+        self._plan.put(draft)
+        self._lessons[draft.id][draft.key] = draft
+        if (Alerted.kind(), draft.classifier, draft.id, draft.hash) in self._alerted and not previous:
+            self._plan.alerts_judged[draft.classifier, draft.label] += 1
+        self._time(report)
+        return "relabelled" if previous else "learnt"
+
+    def _judge(self, draft: Lesson) -> None:
+        """The first label for a message is compared with the first verdict on it."""
+        for row in self._seen.get(draft.id, ()):
+            if (row.classifier, row.hash) == (draft.classifier, draft.hash) and row.label is not None:
+                if not row.judged and row not in self._judged:
+                    self._judged.add(row)
+                    self._plan.judgements.append(Judgement(row, draft.label, draft.sampled))
+                return
+
+    def _forget(self, report: Report, classifier: str | None, id: str, hash: str | None) -> str:
+        lessons = self._lessons_of(classifier, id, hash or self._only_hash(classifier, id))
+        self._drop(lessons)
+        if lessons:
+            self._time(report)
+        hashes = {hash} if hash else {waiting.hash for waiting in self._waiting[id].values()}
+        return "forgotten" if self._cancel_waiting(classifier, id, hashes) or lessons else "unchanged"
+
+    def _drop(self, lessons: Sequence[Lesson]) -> None:
+        for lesson in lessons:
+            self._plan.changes[lesson.key] = None
+            del self._lessons[lesson.id][lesson.key]
+
+    def _time(self, report: Report) -> None:
+        if report.record:
+            self._plan.reported_ms.append(report.record.timestamp_ms)
+
+    def _cancel_waiting(self, classifier: str | None, id: str, hashes: Collection[str | None]) -> bool:
+        cancelled = [
+            key
+            for key, waiting in self._waiting[id].items()
+            if classifier in (None, waiting.classifier) and (not waiting.hash or waiting.hash in hashes)
+        ]
+        for key in cancelled:
+            self._plan.changes[key] = None
+            del self._waiting[id][key]
+        self._waiting_count -= len(cancelled)
+        return bool(cancelled)
+
+    def _wait(self, report: Report, feedback: Feedback, classifier: str, label: str) -> str:
+        limits = self._replica.config.limits
+        if report.record is None or not report.may_wait:
+            raise Refusal(
+                "unknown_id", "no recent message has this id; send the message inline with the label"
+            )
+        if self._waiting_count >= limits.waiting_feedback:
+            raise Refusal("waiting_full", f"limits.waiting_feedback ({limits.waiting_feedback}) is reached")
+        waiting = Waiting(
+            classifier,
+            _id_of(feedback),
+            feedback.hash or "",
+            label,
+            feedback.reporter,
+            feedback.sampled,
+            self._now_ms + int(limits.feedback_wait_s * 1000),
+            _slimmed(report.record, feedback),
+        )
+        self._plan.put(waiting)
+        self._waiting[waiting.id][waiting.key] = waiting
+        self._waiting_count += 1
+        return "waiting"
+
+    def _complete_drafts(self, rehearse: bool) -> None:
+        drafts, replaced = defaultdict(list), defaultdict(list)
+        for key, entry in self._plan.changes.items():
+            if isinstance(entry, Lesson):
+                drafts[entry.generation].append(entry)
+            if old := self._stored.get(key):
+                replaced[old.generation].append(old)
+        for generation, members in drafts.items():
+            for lesson in complete(self._replica, members, replaced[generation], rehearse):
+                self._plan.put(lesson)
+
+
+def resume(waiting: Waiting) -> Report:
+    """Waiting feedback, for its second and last try."""
+    feedback = Feedback(
+        id=waiting.id,
+        label=waiting.label,
+        classifier=waiting.classifier,
+        hash=waiting.hash or None,
+        reporter=waiting.reporter,
+        sampled=waiting.sampled,
+    )
+    return Report(feedback, waiting.record, may_wait=False)
+
+
+def _id_of(feedback: Feedback) -> str:
+    if feedback.id is None:
+        assert feedback.document is not None
+        # As for the first such row of a file, so that training and reporting it teach one lesson.
+        return f"{feedback.document.content_hash()}-1"
+    return feedback.id
+
+
+def _slimmed(record: Record, feedback: Feedback) -> Record:
+    value = record.value if len(record.value or b"") <= MAX_WAITING_BYTES else encode_feedback(feedback)
+    return replace(record, key=record.key and record.key[:MAX_WAITING_BYTES], value=value, headers=())

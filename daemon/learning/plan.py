@@ -1,0 +1,61 @@
+"""The effects of one learning step, gathered so that they can be committed together or not at all."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gampo.daemon.errors import Refusal
+from gampo.daemon.learning.commands import Request
+from gampo.daemon.records import Alert, Record
+from gampo.daemon.state.entries import Changes, Entry
+from gampo.daemon.state.index import Judgement
+
+OUTCOMES = ("learnt", "relabelled", "unchanged", "forgotten", "waiting", "skipped", "dead_letter")
+
+REFUSAL_REASONS = (
+    "unknown_classifier",
+    "ambiguous_classifier",
+    "unknown_label",
+    "unknown_id",
+    "ambiguous_id",
+    "original_gone",
+    "waiting_full",
+    "bad_command",
+    "bad_candidate",
+)
+
+# Long jobs go in steps of this many lessons, so that the learner keeps polling and feedback keeps flowing.
+STEP_LESSONS = 1000
+# `train` and `refit` rehearse lessons together in groups this large.
+REHEARSAL_LESSONS = 20_000
+
+
+class Report(NamedTuple):
+    """A request and the Kafka record that it came in, if any."""
+
+    request: Request | Refusal
+    record: Record | None = None
+    may_wait: bool = True
+
+
+@dataclass
+class Plan:
+    changes: Changes = field(default_factory=dict)
+    refusals: list[tuple[Report, Refusal]] = field(default_factory=list)
+    alerts: list[Alert] = field(default_factory=list)
+    outcomes: Counter[str] = field(default_factory=Counter)
+    judgements: list[Judgement] = field(default_factory=list)
+    expired: Counter[tuple[str, str]] = field(default_factory=Counter)  # by classifier and label
+    alerts_judged: Counter[tuple[str, str]] = field(default_factory=Counter)  # by watch and label
+    alerts_suppressed: Counter[tuple[str, str]] = field(default_factory=Counter)  # by watch and reason
+    reported_ms: list[int] = field(default_factory=list)  # of feedback that changed a model
+
+    def put(self, entry: Entry) -> None:
+        self.changes[entry.key] = entry
+
+    def refuse(self, report: Report, refusal: Refusal) -> None:
+        self.refusals.append((report, refusal))
+        self.outcomes["dead_letter"] += 1
+
+    def __bool__(self) -> bool:
+        return bool(self.changes or self.refusals)

@@ -1,0 +1,93 @@
+"""Rebuilds a classifier's lessons in a new generation, a step at a time, while the old one serves."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from msgspec.structs import replace
+
+from gampo.daemon.learning.contributions import teach
+from gampo.daemon.learning.plan import REHEARSAL_LESSONS, Plan
+from gampo.daemon.state.entries import ClassifierEntry, Generation, Lesson
+from gampo.daemon.state.models import build_model
+from gampo.daemon.state.replica import Replica
+
+REHEARSAL_CHARS = 16 << 20
+# So few are learnt in the step that switches, which nothing else can then come between.
+FINAL_LESSONS = 200
+WRITE_LESSONS = 500
+STEP_WAIT_S = 0.05
+
+
+class Refit:
+    """Feedback that changes a lesson tombstones its twin and renumbers it, so it comes round again."""
+
+    def __init__(self, replica: Replica, entry: ClassifierEntry, generation: Generation) -> None:
+        self.entry = entry
+        self._replica = replica
+        self._generation = generation
+        self._after = 0
+        self._ready: deque[Lesson] = deque()
+        self._work: Future[None] | None = _in_background(self._build_model)
+
+    def _build_model(self) -> None:
+        # Twins that an earlier learner wrote are kept.
+        self._model = build_model(self._replica.store, self._replica.config, self.entry, self._generation)
+
+    def step(self) -> Plan:
+        plan = Plan()
+        if self._work:
+            try:
+                self._work.result(STEP_WAIT_S)
+            except TimeoutError:
+                return plan
+            self._work = None
+        if self._ready:
+            self._write(plan, [self._ready.popleft() for _ in range(min(WRITE_LESSONS, len(self._ready)))])
+        elif len(self._lacking_twins(FINAL_LESSONS + 1)) > FINAL_LESSONS:
+            self._work = _in_background(lambda: self._ready.extend(self._learn_next()))
+        else:
+            self._write(plan, self._learn_next())
+            plan.put(replace(self.entry, generation=self._generation, refit=None))
+        return plan
+
+    def _lacking_twins(self, limit: int) -> list[int]:
+        return self._replica.store.lacking_twins(
+            self.entry.generation.token, self._generation.token, self._after, limit
+        )
+
+    def _learn_next(self) -> list[Lesson]:
+        drafts, chars = [], 0
+        for sequence, lesson in self._replica.store.lessons_numbered(self._lacking_twins(REHEARSAL_LESSONS)):
+            self._after = sequence
+            drafts.append(replace(lesson, generation=self._generation.token, contribution=b""))
+            if (chars := chars + len(lesson.document.text)) > REHEARSAL_CHARS:
+                break
+        return teach(self._model, drafts, rehearse=True) if drafts else []
+
+    def _write(self, plan: Plan, twins: list[Lesson]) -> None:
+        """Leave out those whose original was relabelled or forgotten in the meantime."""
+        originals = {
+            (lesson.id, lesson.hash, lesson.label, lesson.learnt_ms)
+            for lesson in self._replica.store.lessons_with_ids(twin.id for twin in twins)
+            if lesson.generation == self.entry.generation.token
+        }
+        for twin in twins:
+            if (twin.id, twin.hash, twin.label, twin.learnt_ms) in originals:
+                plan.put(twin)
+
+
+def _in_background(work: Callable[[], None]) -> Future[None]:
+    """Unlike an executor's, this thread does not hold up the process's exit."""
+    future: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            work()
+            future.set_result(None)
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="refit", daemon=True).start()
+    return future
