@@ -1,0 +1,206 @@
+"""The adapters for confluent-kafka, an optional extra."""
+
+import logging
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import confluent_kafka
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicPartition
+
+from gampo.daemon.broker import interface, security
+from gampo.daemon.broker.interface import BrokerTrouble, OutOfRange, choose_partition
+from gampo.daemon.config.schema import Kafka
+from gampo.daemon.errors import GampoError
+from gampo.daemon.records import Output, Partition, Record
+
+REQUEST_TIMEOUT_S = 15
+TOKEN_REREAD_S = 300
+PREFETCH_KIB = 16_384
+
+LASTING_ERRORS = {
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.SASL_AUTHENTICATION_FAILED,
+    KafkaError.MSG_SIZE_TOO_LARGE,
+    KafkaError.RECORD_LIST_TOO_LARGE,
+    KafkaError.INVALID_RECORD,
+    KafkaError.INVALID_SESSION_TIMEOUT,
+    KafkaError._INVALID_ARG,
+}
+GROUP_MOVED_ON = {
+    KafkaError.REBALANCE_IN_PROGRESS,
+    KafkaError.ILLEGAL_GENERATION,
+    KafkaError.UNKNOWN_MEMBER_ID,
+    KafkaError._ASSIGNMENT_LOST,
+}
+
+
+@contextmanager
+def translated(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as exception:
+        error = exception.args[0]
+        if error.code() in LASTING_ERRORS:
+            raise GampoError(f"Kafka refused while {doing}: {error.name()}: {error.str()}") from None
+        raise BrokerTrouble(f"Kafka failed while {doing}: {error.name()}: {error.str()}") from None
+
+
+def connect(client: type[Any], settings: Kafka, options: dict[str, Any]) -> Any:
+    tls, sasl = settings.tls, settings.sasl
+    options |= {
+        "bootstrap.servers": ",".join(settings.bootstrap_servers),
+        "client.id": "gampo",
+        "allow.auto.create.topics": False,
+        "reconnect.backoff.max.ms": interface.RECONNECT_MAX_MS,
+        "security.protocol": security.security_protocol(settings),
+        "ssl.ca.location": tls.ca_file and str(tls.ca_file),
+        "ssl.certificate.location": tls.certificate_file and str(tls.certificate_file),
+        "ssl.key.location": tls.certificate_file and str(tls.key_file or tls.certificate_file),
+        "ssl.key.password": security.key_password(tls),
+        "sasl.mechanism": sasl.mechanism,
+        "sasl.username": sasl.username,
+        "sasl.password": security.password(sasl),
+        "logger": logging.getLogger("kafka.librdkafka"),
+    }
+    if sasl.mechanism == "OAUTHBEARER":
+        options["oauth_cb"] = lambda _: (security.token(sasl), time.time() + TOKEN_REREAD_S)
+    with translated("connecting"):
+        return client({name: value for name, value in options.items() if value is not None})
+
+
+class ConfluentConsumer:
+    def __init__(self, settings: Kafka, group: str | None = None) -> None:
+        self.is_settled = group is None
+        self._errors: list[Any] = []
+        self._sought: dict[Partition, int] = {}
+        options = {
+            # librdkafka wants a group even for assigned partitions; nothing is committed to this one.
+            "group.id": group or f"{settings.group}.index",
+            "enable.auto.commit": False,
+            "auto.offset.reset": "error",
+            "isolation.level": "read_committed",
+            "partition.assignment.strategy": "range",
+            "session.timeout.ms": int(settings.session_timeout_s * 1000),
+            "heartbeat.interval.ms": int(
+                settings.session_timeout_s * 1000 / interface.HEARTBEATS_PER_SESSION
+            ),
+            "max.poll.interval.ms": int(settings.max_poll_interval_s * 1000),
+            "fetch.wait.max.ms": interface.FETCH_WAIT_MS,
+            "fetch.max.bytes": interface.FETCH_BYTES,
+            "fetch.queue.backoff.ms": 10,
+            "queued.max.messages.kbytes": PREFETCH_KIB,
+        }
+        self._client = connect(confluent_kafka.Consumer, settings, options)
+
+    def subscribe(self, topics: Sequence[str]) -> None:
+        self._client.subscribe(list(topics), on_assign=self._on_assign)
+
+    def _on_assign(self, client: Any, partitions: list[TopicPartition]) -> None:
+        committed = client.committed(partitions, REQUEST_TIMEOUT_S) if partitions else []
+        for partition in committed:
+            if partition.error:
+                raise KafkaException(partition.error)
+            if partition.offset < 0:
+                partition.offset = OFFSET_BEGINNING
+        client.assign(committed)
+        self.is_settled = True
+
+    def assign(self, offsets: Mapping[Partition, int]) -> None:
+        self._sought.update(offsets)
+        with translated("reading"):
+            self._client.assign([TopicPartition(*partition, at) for partition, at in offsets.items()])
+
+    def poll(self, timeout_s: float, max_records: int) -> list[Record]:
+        with translated("reading"):
+            if self._errors:
+                message = self._errors.pop(0)
+                if message.error().code() == KafkaError._AUTO_OFFSET_RESET:
+                    raise OutOfRange(Partition(message.topic(), message.partition()), message.offset())
+                raise KafkaException(message.error())
+            # consume() waits until it has its full count, so only the first record is waited for.
+            messages = self._client.consume(1, timeout_s)
+            if messages and max_records > 1:
+                messages += self._client.consume(max_records - 1, 0)
+        records = [
+            Record(m.topic(), m.partition(), m.offset(), m.timestamp()[1], m.key(), m.value())
+            for m in messages
+            if m.error() is None
+        ]
+        if len(records) < len(messages):
+            self._errors += [message for message in messages if message.error()]
+        return records
+
+    def seek(self, partition: Partition, offset: int) -> None:
+        self._sought[partition] = offset
+        with translated("reading"):
+            self._client.seek(TopicPartition(*partition, offset))
+
+    def position(self, partition: Partition) -> int:
+        with translated("finding its place"):
+            [position] = self._client.position([TopicPartition(*partition)])
+        return int(position.offset) if position.offset >= 0 else self._sought[partition]
+
+    def commit(self, offsets: Mapping[Partition, int]) -> bool:
+        wanted = [TopicPartition(*partition, at) for partition, at in offsets.items()]
+        with translated("committing offsets"):
+            try:
+                for partition in self._client.commit(offsets=wanted, asynchronous=False):
+                    if partition.error:
+                        raise KafkaException(partition.error)
+            except KafkaException as exception:
+                if exception.args[0].code() in GROUP_MOVED_ON:
+                    return False
+                raise
+        return True
+
+    def close(self) -> None:
+        with suppress(KafkaException):
+            self._client.close()
+
+
+class ConfluentProducer:
+    def __init__(self, settings: Kafka) -> None:
+        self._failures: list[KafkaError] = []
+        self._partition_counts: dict[str, int] = {}
+        options = {
+            "enable.idempotence": True,
+            "batch.size": interface.PRODUCE_BATCH_BYTES,
+            "linger.ms": interface.LINGER_MS,
+            "message.max.bytes": 1 << 20,
+            "delivery.timeout.ms": interface.DELIVERY_TIMEOUT_S * 1000,
+            "queue.buffering.max.messages": 0,
+            "delivery.report.only.error": True,
+            "on_delivery": lambda error, _: self._failures.append(error),
+        }
+        self._client = connect(confluent_kafka.Producer, settings, options)
+
+    def write(self, outputs: Sequence[Output]) -> None:
+        topics = {output.topic for output in outputs}
+        with translated(f"writing to {', '.join(sorted(topics))}"):
+            counts = {topic: self._count_partitions(topic) for topic in topics}
+            produce = self._client.produce
+            for out in outputs:
+                partition = choose_partition(out.key, counts[out.topic])
+                if out.headers:
+                    produce(out.topic, out.value, out.key, partition, headers=out.headers)
+                else:
+                    produce(out.topic, out.value, out.key, partition)
+            if self._client.flush(interface.DELIVERY_TIMEOUT_S + REQUEST_TIMEOUT_S):
+                raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
+            if self._failures:
+                raise KafkaException(self._failures[0])
+
+    def _count_partitions(self, topic: str) -> int:
+        if topic not in self._partition_counts:
+            metadata = self._client.list_topics(topic, REQUEST_TIMEOUT_S).topics[topic]
+            if metadata.error:
+                raise KafkaException(metadata.error)
+            self._partition_counts[topic] = len(metadata.partitions)
+        return self._partition_counts[topic]
+
+    def close(self) -> None:
+        self._client.purge(blocking=False)

@@ -1,0 +1,244 @@
+"""The adapters for kafka-python."""
+
+import traceback
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from kafka import (
+    ConsumerRebalanceListener,
+    KafkaConsumer,
+    KafkaProducer,
+    OffsetAndMetadata,
+    TopicPartition,
+    errors,
+)
+from kafka.coordinator.assignors.range import RangePartitionAssignor
+from kafka.net.sasl.oauth import AbstractTokenProvider
+from kafka.structs import MemberState
+
+from gampo.daemon.broker import interface, security
+from gampo.daemon.broker.interface import BrokerTrouble, OutOfRange, choose_partition
+from gampo.daemon.config.schema import Kafka, Sasl
+from gampo.daemon.errors import GampoError
+from gampo.daemon.records import Output, Partition, Record
+
+CONNECT_TIMEOUT_MS = 5_000
+REQUEST_TIMEOUT_MS = 15_000
+CLOSE_TIMEOUT_S = 2
+
+# Trying again cannot help with these.
+LASTING_ERRORS: dict[type[Exception], str] = {
+    errors.AuthorizationError: "grant the ACLs listed in docs/security.md",
+    errors.SaslAuthenticationFailedError: "check kafka.sasl",
+    errors.MessageSizeTooLargeError: "raise the topic's max.message.bytes to Kafka's default or more",
+    errors.RecordListTooLargeError: "raise the topic's segment.bytes",
+    errors.InvalidRecordError: "check the topic's cleanup.policy and record validation",
+    errors.InvalidSessionTimeoutError: "set kafka.session_timeout_s within the broker's limits",
+    errors.IncompatibleBrokerVersion: "gampo needs Kafka 2.5 or later",
+}
+
+UNDECODABLE = ("undecodable", "the client cannot decode this record or one before it in the same batch")
+
+
+@contextmanager
+def translated(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except errors.KafkaError as error:
+        for kind, remedy in LASTING_ERRORS.items():
+            if isinstance(error, kind) or isinstance(error.__cause__, kind):
+                raise GampoError(f"Kafka refused while {doing}: {error}; {remedy}") from None
+        raise BrokerTrouble(f"Kafka failed while {doing}: {error}") from None
+
+
+class TokenProvider(AbstractTokenProvider):
+    def __init__(self, sasl: Sasl) -> None:
+        self._sasl = sasl
+
+    def token(self) -> str:
+        return security.token(self._sasl)
+
+
+def connect(client: type[Any], settings: Kafka, **options: Any) -> Any:
+    try:
+        with translated("connecting"):
+            return client(
+                bootstrap_servers=list(settings.bootstrap_servers),
+                client_id="gampo",
+                bootstrap_timeout_ms=CONNECT_TIMEOUT_MS,
+                request_timeout_ms=REQUEST_TIMEOUT_MS,
+                reconnect_backoff_max_ms=interface.RECONNECT_MAX_MS,
+                security_protocol=security.security_protocol(settings),
+                ssl_context=security.ssl_context(settings.tls) if settings.tls.in_use else None,
+                sasl_mechanism=settings.sasl.mechanism,
+                sasl_plain_username=settings.sasl.username,
+                sasl_plain_password=security.password(settings.sasl),
+                sasl_oauth_token_provider=TokenProvider(settings.sasl),
+                **options,
+            )
+    except BrokerTrouble:
+        raise BrokerTrouble(
+            f"cannot connect to Kafka at {', '.join(settings.bootstrap_servers)}: check that it is up, "
+            "and kafka.bootstrap_servers, kafka.tls and kafka.sasl"
+        ) from None
+
+
+def committable(offsets: Mapping[Partition, int]) -> dict[TopicPartition, OffsetAndMetadata]:
+    return {TopicPartition(*partition): OffsetAndMetadata(at, "", -1) for partition, at in offsets.items()}
+
+
+class AssignmentCounter(ConsumerRebalanceListener):
+    """Runs on the client's I/O thread, so it does nothing but count."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        pass
+
+    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self.count += 1
+
+
+class PythonConsumer:
+    def __init__(self, settings: Kafka, group: str | None = None, **options: Any) -> None:
+        self._group = group
+        self._assignments = AssignmentCounter()
+        self._positioned_at = 0
+        defaults = {"fetch_max_wait_ms": interface.FETCH_WAIT_MS, "fetch_max_bytes": interface.FETCH_BYTES}
+        self.client: KafkaConsumer = connect(
+            KafkaConsumer,
+            settings,
+            group_id=group,
+            enable_auto_commit=False,
+            auto_offset_reset="none",
+            isolation_level="read_committed",
+            allow_auto_create_topics=False,
+            # Ranges also give partition 0 of every topic to the same member, which the learner relies on.
+            partition_assignment_strategy=[RangePartitionAssignor],
+            session_timeout_ms=int(settings.session_timeout_s * 1000),
+            heartbeat_interval_ms=int(settings.session_timeout_s * 1000 / interface.HEARTBEATS_PER_SESSION),
+            max_poll_interval_ms=int(settings.max_poll_interval_s * 1000),
+            metrics_enabled=False,
+            **defaults | options,
+        )
+
+    @property
+    def assignment_count(self) -> int:
+        return self._assignments.count
+
+    @property
+    def is_member(self) -> bool:
+        return self._assignments.count > 0 and self.client.group_metadata().state == MemberState.STABLE
+
+    @property
+    def is_settled(self) -> bool:
+        return self._group is None or (self.is_member and self._positioned_at == self._assignments.count)
+
+    def subscribe(self, topics: Sequence[str]) -> None:
+        self.client.subscribe(list(topics), listener=self._assignments)
+
+    def assign(self, offsets: Mapping[Partition, int]) -> None:
+        self.client.assign([TopicPartition(*partition) for partition in offsets])
+        for partition, offset in offsets.items():
+            self.seek(partition, offset)
+
+    def owns(self, partition: Partition) -> bool:
+        return TopicPartition(*partition) in self.client.assignment()
+
+    def poll(self, timeout_s: float, max_records: int) -> list[Record]:
+        assignments = self._assignments.count
+        with translated("reading"):
+            try:
+                batches = self.client.poll(int(timeout_s * 1000), max_records)
+            except errors.NoOffsetForPartitionError as error:
+                self.client.seek_to_beginning(*error.args[0])
+                return []
+            except errors.OffsetOutOfRangeError as error:
+                [(partition, offset)] = error.args[0].items()
+                raise OutOfRange(Partition(*partition), offset) from None
+            except errors.LogTruncationError as error:
+                partition = Partition(*next(iter(error.divergent_offsets)))
+                raise OutOfRange(partition, self.position(partition)) from None
+            except errors.CorruptRecordError as error:
+                return [self._step_over(error)]
+        if batches or timeout_s:
+            self._positioned_at = self._assignments.count if batches else assignments
+        return [
+            Record(r.topic, r.partition, r.offset, r.timestamp, r.key, r.value, r.headers)
+            for batch in batches.values()
+            for r in batch
+        ]
+
+    def _step_over(self, error: Exception) -> Record:
+        """kafka-python would retry for ever, and only the frame that raised says which partition it was."""
+        frames = [frame.f_locals for frame, _ in traceback.walk_tb(error.__traceback__)]
+        partition = next(Partition(*names["tp"]) for names in reversed(frames) if "tp" in names)
+        offset = self.position(partition)
+        self.seek(partition, offset + 1)
+        return Record(*partition, offset, -1, None, None, fault=UNDECODABLE)
+
+    def seek(self, partition: Partition, offset: int) -> None:
+        self.client.seek(TopicPartition(*partition), offset)
+
+    def position(self, partition: Partition) -> int:
+        with translated("finding its place"):
+            position = self.client.position(TopicPartition(*partition), REQUEST_TIMEOUT_MS)
+        if position is None:
+            raise BrokerTrouble(f"Kafka gave no position in {partition.topic}")
+        return position
+
+    def committed(self, partition: Partition) -> int | None:
+        with translated("reading committed offsets"):
+            offset: int | None = self.client.committed(
+                TopicPartition(*partition), timeout_ms=REQUEST_TIMEOUT_MS
+            )
+        return offset
+
+    def commit(self, offsets: Mapping[Partition, int]) -> bool:
+        with translated("committing offsets"):
+            try:
+                self.client.commit(committable(offsets))
+            except (errors.CommitFailedError, errors.RebalanceInProgressError):
+                return False
+        return True
+
+    def close(self) -> None:
+        with suppress(errors.KafkaError):
+            self.client.close(autocommit=False, timeout_ms=CLOSE_TIMEOUT_S * 1000)
+
+
+class PythonProducer:
+    def __init__(self, settings: Kafka, **options: Any) -> None:
+        self.client: KafkaProducer = connect(
+            KafkaProducer,
+            settings,
+            acks="all",
+            enable_idempotence=True,
+            allow_auto_create_topics=False,
+            batch_size=interface.PRODUCE_BATCH_BYTES,
+            linger_ms=interface.LINGER_MS,
+            delivery_timeout_ms=interface.DELIVERY_TIMEOUT_S * 1000,
+            max_block_ms=REQUEST_TIMEOUT_MS,
+            metrics_enabled=False,
+            **options,
+        )
+
+    def write(self, outputs: Sequence[Output]) -> list[int]:
+        """Returns the offset of each."""
+        topics = {output.topic for output in outputs}
+        with translated(f"writing to {', '.join(sorted(topics))}"):
+            counts = {topic: len(self.client.partitions_for(topic)) for topic in topics}
+            send = self.client.send
+            futures = [
+                send(out.topic, out.value, out.key, out.headers, choose_partition(out.key, counts[out.topic]))
+                for out in outputs
+            ]
+            # flush() returns normally after a failed send, so every future is asked.
+            self.client.flush(interface.DELIVERY_TIMEOUT_S + CLOSE_TIMEOUT_S)
+            return [(future.value or future.get(CLOSE_TIMEOUT_S)).offset for future in futures]
+
+    def close(self) -> None:
+        with suppress(errors.KafkaError):
+            self.client.close(CLOSE_TIMEOUT_S)

@@ -1,0 +1,102 @@
+"""Polling, the same for every consumer: when to wait on the broker, and what to do about lost offsets."""
+
+import threading
+import time
+from collections.abc import Generator, Mapping
+from contextlib import closing
+
+from gampo.daemon.broker.cluster import Cluster
+from gampo.daemon.broker.interface import BrokerTrouble, Consumer, OutOfRange
+from gampo.daemon.broker.python_client import PythonConsumer
+from gampo.daemon.config.schema import Kafka
+from gampo.daemon.logs import Log
+from gampo.daemon.records import Partition, Record
+
+# kafka-python throws away a group join that finishes between two polls.
+JOIN_WAIT_S = 0.5
+REST_S = 0.025
+STALL_S = 30
+BATCH_RECORDS = 1000
+
+OFFSETS_LOST = "offsets_lost"
+
+log = Log(__name__)
+
+
+class Reader:
+    """Waits on the broker when records are expected. Otherwise it looks and rests, which gathers a batch."""
+
+    def __init__(
+        self, consumer: Consumer, cluster: Cluster, max_records: int, rest_s: float = REST_S
+    ) -> None:
+        self._consumer = consumer
+        self._cluster = cluster
+        self._max_records = max_records
+        self._rest_s = rest_s
+
+    def read(self, wait_s: float = 0, wake: threading.Event | None = None) -> list[Record]:
+        try:
+            records = self._consumer.poll(
+                wait_s if self._consumer.is_settled else JOIN_WAIT_S, self._max_records
+            )
+        except OutOfRange as gap:
+            return [self._resume_after(gap)]
+        if not records and not wait_s and self._consumer.is_settled:
+            (wake.wait if wake else time.sleep)(self._rest_s)
+        return records
+
+    def _resume_after(self, gap: OutOfRange) -> Record:
+        """Go on from the oldest record that is left, with a stand-in for what was missed."""
+        start = self._cluster.starts([gap.partition])[gap.partition]
+        if gap.offset < start:
+            detail = f"offsets {gap.offset} to {start - 1} were deleted before they were read"
+        else:
+            detail = (
+                f"offset {gap.offset} is past the end: the topic was recreated or cut; rereading from {start}"
+            )
+        log.error(
+            "offsets out of range",
+            topic=gap.partition.topic,
+            partition=gap.partition.partition,
+            detail=detail,
+        )
+        self._consumer.seek(gap.partition, start)
+        return Record(*gap.partition, start - 1, -1, None, None, fault=(OFFSETS_LOST, detail))
+
+
+def read_range(
+    settings: Kafka, starts: Mapping[Partition, int], ends: Mapping[Partition, int]
+) -> Generator[Record, None, None]:
+    """Every record from `starts` up to `ends`."""
+    unread = {partition for partition in starts if starts[partition] < ends[partition]}
+    if not unread:
+        return
+    with closing(PythonConsumer(settings)) as consumer:
+        consumer.assign({partition: starts[partition] for partition in unread})
+        deadline = time.monotonic() + STALL_S
+        while unread:
+            try:
+                records = consumer.poll(REST_S, BATCH_RECORDS)
+            except OutOfRange as gap:
+                raise BrokerTrouble(f"{gap}: its records were deleted while they were being read") from None
+            yield from (
+                record
+                for record in records
+                if record.offset < ends[Partition(record.topic, record.partition)]
+            )
+            unread = {partition for partition in unread if consumer.position(partition) < ends[partition]}
+            if records:
+                deadline = time.monotonic() + STALL_S
+            elif time.monotonic() > deadline:
+                raise BrokerTrouble(f"Kafka sent nothing of {unread.pop().topic} for {STALL_S} s")
+
+
+def follow(
+    settings: Kafka, cluster: Cluster, starts: Mapping[Partition, int]
+) -> Generator[Record, None, None]:
+    """Every record from `starts` on, without end."""
+    with closing(PythonConsumer(settings)) as consumer:
+        consumer.assign(starts)
+        reader = Reader(consumer, cluster, BATCH_RECORDS)
+        while True:
+            yield from reader.read()

@@ -1,0 +1,40 @@
+"""TLS and SASL settings, in the terms that both clients share."""
+
+import ssl
+
+from gampo.daemon.config.loading import read_secret
+from gampo.daemon.config.schema import Kafka, Sasl, Tls
+from gampo.daemon.errors import UsageError
+
+
+def security_protocol(settings: Kafka) -> str:
+    transport = "SSL" if settings.tls.in_use else "PLAINTEXT"
+    return f"SASL_{transport}" if settings.sasl.mechanism else transport
+
+
+def ssl_context(tls: Tls) -> ssl.SSLContext:
+    """Checks the broker's certificate and host name, always."""
+    try:
+        context = ssl.create_default_context(cafile=tls.ca_file)
+        if tls.certificate_file:
+            # An empty password keeps OpenSSL from asking for one on the terminal.
+            context.load_cert_chain(tls.certificate_file, tls.key_file, key_password(tls) or "")
+    except OSError as error:
+        files = ", ".join(str(path) for path in (tls.ca_file, tls.certificate_file, tls.key_file) if path)
+        raise UsageError(
+            f"cannot load the TLS files ({files}); check them and the key's password: {error}"
+        ) from None
+    return context
+
+
+def key_password(tls: Tls) -> str | None:
+    return read_secret(tls.key_password, tls.key_password_file)
+
+
+def password(sasl: Sasl) -> str | None:
+    return read_secret(sasl.password, sasl.password_file)
+
+
+def token(sasl: Sasl) -> str:
+    """Read at every connection, so that whatever renews the file needs no restart."""
+    return read_secret(sasl.token, sasl.token_file) or ""

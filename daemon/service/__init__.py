@@ -1,0 +1,1 @@
+"""The running daemon: one worker thread for each loop, and what they share."""

@@ -1,0 +1,188 @@
+"""What the learner does for as long as it owns the feedback partition."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from itertools import islice
+
+import msgspec
+
+from gampo.daemon.broker.originals import Originals
+from gampo.daemon.broker.python_client import PythonConsumer
+from gampo.daemon.errors import GampoError, Refusal
+from gampo.daemon.learning.alerts import AlertGate, sample_stream
+from gampo.daemon.learning.commands import AdoptLessons, Request
+from gampo.daemon.learning.plan import STEP_LESSONS, Plan, Report
+from gampo.daemon.learning.teacher import Teacher, now_ms
+from gampo.daemon.records import Candidate, Partition, Record
+from gampo.daemon.service.ledger import Ledger
+from gampo.daemon.service.lessons import LessonFollower
+from gampo.daemon.service.reports import read_reports
+from gampo.daemon.service.sightings import SightingFollower
+from gampo.daemon.service.worker import Shared
+from gampo.daemon.state.entries import LogIdentity, Waiting, new_token
+from gampo.model.watches.definition import BACKGROUND
+
+# Between two polls, no kind of work goes on for much longer than this.
+TURN_S = 1
+TIMER_INTERVAL_S = 0.5
+
+_candidate_decoder = msgspec.json.Decoder(Candidate)
+
+
+class ActiveLearner:
+    """All its state is tentative. After any failure it is dropped, and a new one starts from the log."""
+
+    def __init__(
+        self,
+        shared: Shared,
+        consumer: PythonConsumer,
+        lessons: LessonFollower,
+        sightings: SightingFollower,
+        beat: Callable[[], None],
+    ) -> None:
+        self._shared = shared
+        self._consumer = consumer
+        self._lessons = lessons
+        self._sightings = sightings
+        self._feedback = Partition(shared.config.topics.feedback, 0)
+        self._candidates = Partition(shared.config.topics.candidates, 0)
+        self._gate: AlertGate | None = None
+        self._may_be_over_limits = True
+        self._timers_due = 0.0
+        with ExitStack() as stack:
+            self._ledger = stack.enter_context(closing(Ledger(shared, consumer, lessons, beat)))
+            self._originals = stack.enter_context(closing(Originals(shared.config, shared.cluster)))
+            self._teacher = Teacher(shared.replica, shared.index, self._originals.fetch)
+            self._take_over()
+            self.close = stack.pop_all().close
+
+    def _take_over(self) -> None:
+        """The predecessor is fenced by now, so the offsets and the log read here are final."""
+        shared, store = self._shared, self._shared.replica.store
+        inputs = [self._feedback, self._candidates]
+        for partition, start in shared.cluster.starts(inputs).items():
+            committed = self._consumer.committed(partition)
+            self._ledger.offsets[partition] = start if committed is None else committed
+            self._rewind(partition)
+        self._ledger.catch_up(shared.cluster.ends([self._lessons.partition], with_open_transactions=True))
+        if not store.entries(LogIdentity):
+            identity = LogIdentity(new_token())
+            self._commit(Plan({identity.key: identity}))
+        shared.index.stop_expecting()
+        shared.index.expect([waiting.id for waiting in store.entries(Waiting)])
+
+    def _rewind(self, partition: Partition) -> None:
+        self._consumer.seek(partition, self._ledger.offsets[partition])
+
+    def put_back(self, records: list[Record]) -> None:
+        for partition in {Partition(record.topic, record.partition) for record in records}:
+            self._rewind(partition)
+
+    def carry_out(self, pending: deque[Report], requests: Iterator[Request]) -> bool:
+        """Work on this instance's own requests for one turn. True when none are left."""
+        deadline = time.monotonic() + TURN_S
+        while time.monotonic() < deadline:
+            for request in islice(requests, 0 if pending else STEP_LESSONS):
+                pending.append(Report(request))
+                if isinstance(request, AdoptLessons):
+                    break
+            if not pending:
+                return True
+            plan, finished = self._teacher.plan(list(pending), rehearse=True)
+            for _, refusal in plan.refusals:
+                # There is no record to make a dead letter of, and dropping the request could lose lessons.
+                raise GampoError(
+                    f"the cluster cannot take this instance's classifiers and watches: {refusal.detail}"
+                )
+            self._commit(plan)
+            for _ in range(finished):
+                pending.popleft()
+        return False
+
+    def step(self, records: list[Record]) -> None:
+        if feedback := [record for record in records if record.topic == self._feedback.topic]:
+            self._learn(feedback)
+        if candidates := [record for record in records if record.topic == self._candidates.topic]:
+            self._publish(candidates)
+        self._do_chores()
+
+    def _commit(self, plan: Plan, consumed: dict[Partition, int] | None = None) -> None:
+        self._ledger.commit(plan, consumed or {})
+        self._may_be_over_limits |= bool(plan.changes)
+
+    def _index_is_current(self) -> bool:
+        """Only an index that has every verdict so far can say that an id is unknown, or unambiguous."""
+        return self._sightings.reach(self._shared.cluster.ends(self._sightings.partitions), TURN_S)
+
+    def _learn(self, records: list[Record]) -> None:
+        if not self._index_is_current():
+            self._rewind(self._feedback)
+            return
+        reports = list(read_reports(records, self._shared.config))
+        deadline = time.monotonic() + TURN_S
+        while True:
+            plan, finished = self._teacher.plan(reports) if reports else (Plan(), 0)
+            del reports[:finished]
+            end = reports[0].record.offset if reports and reports[0].record else records[-1].offset + 1
+            done = [
+                record for record in records if self._ledger.offsets[self._feedback] <= record.offset < end
+            ]
+            plan.outcomes["skipped"] += sum(record.value is None and not record.fault for record in done)
+            self._commit(plan, {self._feedback: end})
+            if not reports:
+                return
+            if time.monotonic() > deadline:
+                self._rewind(self._feedback)
+                return
+
+    def _publish(self, records: list[Record]) -> None:
+        replica, plan = self._shared.replica, Plan()
+        candidates = []
+        for record in records:
+            try:
+                candidates.append(_read_candidate(record))
+            except Refusal as refusal:
+                plan.refusals.append((Report(refusal, record), refusal))
+        if self._gate is None or self._gate.watches is not replica.watches:
+            self._gate = AlertGate(replica, now_ms())
+        self._gate.admit(plan, candidates, now_ms())
+        if samples := [candidate for candidate in candidates if candidate.watch == BACKGROUND]:
+            sample_stream(replica, plan, samples, self._originals.fetch, now_ms())
+        self._commit(plan, {self._candidates: records[-1].offset + 1})
+
+    def _do_chores(self) -> None:
+        is_due = time.monotonic() > self._timers_due
+        if is_due:
+            self._timers_due = time.monotonic() + TIMER_INTERVAL_S
+            if plan := self._teacher.plan_old_alerts():
+                self._commit(plan)
+        if is_due or self._shared.index.has_arrivals:
+            self._settle_waiting()
+        if plan := self._teacher.plan_refit():
+            self._commit(plan)
+        # Expiry gets a whole turn, so that a flood of feedback cannot outrun it.
+        deadline = time.monotonic() + TURN_S
+        while self._may_be_over_limits and time.monotonic() < deadline:
+            self._may_be_over_limits = False
+            if plan := self._teacher.plan_expiry():
+                self._commit(plan)
+
+    def _settle_waiting(self) -> None:
+        if waiting := self._teacher.waiting_to_settle():
+            if self._index_is_current():
+                self._commit(self._teacher.plan_waiting(waiting))
+            ids = [entry.id for entry in waiting]
+            self._shared.index.stop_expecting(ids)
+            still_waiting = self._shared.replica.store.entries_with_ids(Waiting, ids)
+            self._shared.index.expect([entry.id for entry in still_waiting])
+
+
+def _read_candidate(record: Record) -> Candidate:
+    if record.fault:
+        raise Refusal(*record.fault)
+    try:
+        return _candidate_decoder.decode(record.value or b"")
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise Refusal("bad_candidate", str(error)) from None

@@ -1,0 +1,89 @@
+"""The classify role: at least one verdict, or a dead letter, for every message."""
+
+import time
+from collections import Counter
+from contextlib import closing
+
+import numpy as np
+
+from gampo.daemon.broker.clients import adapters_for
+from gampo.daemon.broker.interface import Consumer, Producer
+from gampo.daemon.broker.reader import Reader
+from gampo.daemon.learning.teacher import now_ms
+from gampo.daemon.logs import Log
+from gampo.daemon.records import Record, next_offsets
+from gampo.daemon.service.enrolment import Enrolment
+from gampo.daemon.service.metrics import NO_LABEL
+from gampo.daemon.service.scoring import Scored, Scorer
+from gampo.daemon.service.worker import Shared, Worker
+
+BATCH_RECORDS = 2000
+# After a batch, the next is expected for this long.
+BUSY_WAIT_S = 0.1
+
+log = Log(__name__)
+
+
+class Classify(Worker):
+    def __init__(self, shared: Shared, enrolment: Enrolment) -> None:
+        super().__init__("classify", shared)
+        self._enrolment = enrolment
+        self._scorer = Scorer(shared)
+        self._has_joined = False
+
+    def not_ready(self) -> str | None:
+        if self._enrolment.is_complete and not self._has_work():
+            return "nothing to run: train a classifier, or add one or a watch to the configuration"
+        return super().not_ready() or (None if self._has_joined else "joining the consumer group")
+
+    def _has_work(self) -> bool:
+        """With nothing to read them, messages are left where they are."""
+        return bool(self.shared.replica.served() or self.shared.replica.watches)
+
+    def session(self) -> None:
+        self._has_joined = False
+        self.wait_until(lambda: self._enrolment.is_complete and self._has_work())
+        kafka, adapters = self.config.kafka, adapters_for(self.config.kafka)
+        with (
+            closing(adapters.producer(kafka)) as producer,
+            closing(adapters.consumer(kafka, kafka.group)) as consumer,
+        ):
+            consumer.subscribe(self.config.topics.messages)
+            reader = Reader(consumer, self.shared.cluster, BATCH_RECORDS)
+            records: list[Record] = []
+            while True:
+                records = reader.read(BUSY_WAIT_S if records else 0)
+                self._has_joined |= consumer.is_settled
+                if not self._has_work():
+                    return
+                if records:
+                    self._process(records, producer, consumer)
+                self.beat()
+
+    def _process(self, records: list[Record], producer: Producer, consumer: Consumer) -> None:
+        """The commit order of the classify role. A crash between any two steps only repeats verdicts."""
+        started = time.monotonic()
+        # 1. Score, changing nothing.
+        scored = self._scorer.score(records)
+        # 2. Write, and wait until the broker has acknowledged every output.
+        producer.write(scored.outputs)
+        self._count(records, scored, time.monotonic() - started)
+        # 3. Only now give up the messages.
+        if not consumer.commit(next_offsets(records)):
+            log.info("the group rebalanced before a commit, so some verdicts may be repeated")
+
+    def _count(self, records: list[Record], scored: Scored, duration_s: float) -> None:
+        metrics = self.shared.metrics
+        metrics.processing.observe(np.full(len(records), duration_s))
+        metrics.end_to_end.observe_since([record.timestamp_ms for record in records], now_ms())
+        for name, verdicts in scored.verdicts.items():
+            metrics.unsure.labels(name).inc(sum(verdicts.unsure))
+            for label, count in Counter(verdicts.labels).items():
+                metrics.messages.labels(name, label or NO_LABEL).inc(count)
+        for counter, counts in (
+            (metrics.records, Counter([record.topic for record in records])),
+            (metrics.skipped, scored.skipped),
+            (metrics.dead_letters, scored.refused),
+        ):
+            for value, count in counts.items():
+                counter.labels(value).inc(count)

@@ -1,0 +1,108 @@
+"""Applies the lessons topic to this instance's database and models. Nothing else changes them."""
+
+from contextlib import closing
+
+from gampo.daemon.broker.interface import BrokerTrouble, Consumer
+from gampo.daemon.broker.python_client import PythonConsumer
+from gampo.daemon.broker.reader import REST_S, read_range
+from gampo.daemon.errors import GampoError
+from gampo.daemon.learning.joining import prepare_submissions
+from gampo.daemon.learning.plan import STEP_LESSONS
+from gampo.daemon.learning.teacher import now_ms
+from gampo.daemon.logs import Log
+from gampo.daemon.records import Partition, Record
+from gampo.daemon.service.follower import Follower
+from gampo.daemon.service.worker import Shared
+from gampo.daemon.state.entries import LogIdentity, decode_change
+
+# However briefly the topic keeps tombstones, a running instance is not called stale sooner than this.
+SHORTEST_PAUSE_NOTICED_MS = 60_000
+
+log = Log(__name__)
+
+
+class LessonFollower(Follower):
+    max_records = STEP_LESSONS
+    rest_s = REST_S
+
+    def __init__(self, shared: Shared) -> None:
+        super().__init__("lessons", shared, (shared.config.topics.lessons,))
+        self.partition = Partition(shared.config.topics.lessons, 0)
+        self._replica = shared.replica
+        self._store = shared.replica.store
+        self._complete_as_of_ms = self._store.database.get("complete_as_of_ms") or 0
+
+    def open_consumer(self) -> Consumer:
+        return PythonConsumer(self.config.kafka)
+
+    def starting_offsets(self, ends: dict[Partition, int]) -> dict[Partition, int]:
+        if self.partition not in ends:
+            raise BrokerTrouble(f"topic {self.partition.topic} is missing")
+        start = self.shared.cluster.starts([self.partition])[self.partition]
+        if not self._store.in_cluster:
+            prepare_submissions(self._store)
+        offset = self._store.database.get("log_offset")
+        if offset is not None:
+            self._check_same_log(start, offset)
+            if (
+                offset < ends[self.partition]
+                and self._may_have_missed_tombstones()
+                and not self._replica.is_loaded
+            ):
+                log.warning("away for too long to trust the database; rebuilding it from the lessons topic")
+                self._store.clear()
+                offset = None
+        if offset is None:
+            self._note_complete(now_ms())
+        return {self.partition: max(start, offset or 0)}
+
+    def _check_same_log(self, start: int, offset: int) -> None:
+        topic = self.partition.topic
+        ends = self.shared.cluster.ends([self.partition], with_open_transactions=True)
+        problem = None
+        if ends[self.partition] < offset or start > offset:
+            problem = f"does not reach offset {offset}, which this database has applied"
+        elif known := self._store.entries(LogIdentity):
+            with closing(
+                read_range(self.config.kafka, {self.partition: start}, {self.partition: offset})
+            ) as records:
+                entries = (decode_change(record)[1] for record in records)
+                if next((entry for entry in entries if isinstance(entry, LogIdentity)), None) != known[0]:
+                    problem = "is not the one that this database was built from"
+        if problem:
+            raise GampoError(
+                f"topic {topic} {problem}: it was recreated or lost records, or this is another cluster. "
+                "The database is untouched. To copy its lessons to this cluster, run `gampo republish`, "
+                "then start again. To follow the cluster without them, use a new database file."
+            )
+
+    def _may_have_missed_tombstones(self) -> bool:
+        # Half their lifetime is left for the catching up itself.
+        limit_ms = self.shared.topic_facts.tombstone_lifetime_ms // 2
+        if self._replica.is_loaded:
+            limit_ms = max(limit_ms, SHORTEST_PAUSE_NOTICED_MS)
+        return bool(now_ms() - self._complete_as_of_ms > limit_ms)
+
+    def take(self, records: list[Record], positions: dict[Partition, int]) -> None:
+        for record in records:
+            if record.fault:
+                raise BrokerTrouble(f"cannot read {record.topic}: {record.fault[1]}")
+        if self._replica.is_loaded and self._may_have_missed_tombstones():
+            raise GampoError(
+                "this instance was paused for too long to trust its model; start it again to rebuild"
+            )
+        definitions = self._replica.classifiers
+        self._replica.apply(dict(map(decode_change, records)), log_offset=positions[self.partition])
+        if self._replica.classifiers is not definitions:
+            self.shared.metrics.follow_definitions()
+
+    def caught_up(self, as_of_ms: int) -> None:
+        self._note_complete(as_of_ms)
+        self._store.erase_forgotten()
+        if not self._replica.is_loaded:
+            self._replica.load()
+            self.shared.metrics.follow_definitions()
+
+    def _note_complete(self, as_of_ms: int) -> None:
+        self._store.database.set(complete_as_of_ms=as_of_ms)
+        self._complete_as_of_ms = as_of_ms

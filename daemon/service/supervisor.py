@@ -1,0 +1,157 @@
+"""Starts the workers of an instance, watches over them, and stops them in order."""
+
+import gc
+import sys
+import time
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+from gampo.daemon.config.schema import Config
+from gampo.daemon.errors import GampoError
+from gampo.daemon.logs import Log
+from gampo.daemon.service.classify import Classify
+from gampo.daemon.service.endpoints import serving
+from gampo.daemon.service.enrolment import Enrolment
+from gampo.daemon.service.learn import Learn
+from gampo.daemon.service.lessons import LessonFollower
+from gampo.daemon.service.metrics import Metrics
+from gampo.daemon.service.monitor import Monitor
+from gampo.daemon.service.sightings import SightingFollower
+from gampo.daemon.service.warm_up import warm_up
+from gampo.daemon.service.webhooks import Webhook
+from gampo.daemon.service.worker import Shared, Worker
+from gampo.daemon.state.database import Database
+from gampo.daemon.state.index import Index
+from gampo.daemon.state.replica import Replica
+from gampo.daemon.state.store import Store
+
+CHECK_INTERVAL_S = 0.1
+# Within the 30 s that Kubernetes allows by default.
+FINISH_BATCH_S = 20
+CLOSE_S = 3
+# Longer than any one step of a healthy worker, a write that times out included.
+STALLED_S = 180
+SWITCH_INTERVAL_S = 0.001
+ALLOCATIONS_PER_COLLECTION = 100_000
+
+log = Log(__name__)
+
+
+def run_daemon(
+    config: Config,
+    roles: Collection[str],
+    should_stop: Callable[[], bool],
+    config_file: Path | None,
+    reload_config: Callable[[], Config],
+) -> None:
+    with Database(config.store.path, create=True) as database:
+        database.claim()
+        # Kafka has whatever a power cut could take from the end of the WAL.
+        database.execute("PRAGMA synchronous = NORMAL")
+        replica, index = Replica(Store(database), config), Index(database, config.limits)
+        shared = Shared(config, replica, index, Metrics(replica, index))
+        supervisor = Supervisor(shared, roles, config_file, reload_config)
+        checks = {"/healthz": supervisor.not_healthy, "/readyz": supervisor.not_ready}
+        with serving(config.metrics, shared.metrics.registry, checks):
+            try:
+                supervisor.run(should_stop)
+            finally:
+                supervisor.stop()
+        supervisor.raise_failure()
+    log.info("stopped")
+
+
+class Supervisor:
+    def __init__(
+        self,
+        shared: Shared,
+        roles: Collection[str],
+        config_file: Path | None,
+        reload_config: Callable[[], Config],
+    ) -> None:
+        self._shared = shared
+        self._monitor = Monitor(shared)
+        lessons = LessonFollower(shared)
+        self._supporting: list[Worker] = [self._monitor, lessons]
+        # These hold uncommitted work, so they stop first.
+        self._committing: list[Worker] = []
+        learn = None
+        if "learn" in roles:
+            sightings = SightingFollower(shared)
+            learn = Learn(shared, lessons, sightings)
+            self._supporting.append(sightings)
+            self._committing += [learn, *(Webhook(shared, name) for name in shared.config.webhooks)]
+        enrolment = Enrolment(shared, lessons, learn, config_file, reload_config)
+        self._committing.append(enrolment)
+        if "classify" in roles:
+            self._committing.append(Classify(shared, enrolment))
+        self._workers = self._supporting + self._committing
+
+    def not_ready(self) -> str | None:
+        return next(filter(None, (worker.not_ready() for worker in self._workers)), None)
+
+    def not_healthy(self) -> str | None:
+        for worker in self._workers:
+            if worker.failure or (worker.is_alive() and time.monotonic() > worker.last_beat + STALLED_S):
+                return f"{worker.name} has {'failed' if worker.failure else 'stalled'}"
+        return None
+
+    def run(self, should_stop: Callable[[], bool]) -> None:
+        self._monitor.start()
+        warm_up()
+        _tune_interpreter()
+        unstarted, last_problem = self._workers[1:], None
+        while not should_stop():
+            while unstarted and self._monitor.has_connected:
+                unstarted.pop().start()
+            self._check()
+            problem = self.not_ready()
+            self._shared.metrics.ready.set(problem is None)
+            if problem != last_problem:
+                log.info("not ready", reason=problem) if problem else log.info("ready")
+                last_problem = problem
+            time.sleep(CHECK_INTERVAL_S)
+
+    def raise_failure(self) -> None:
+        for worker in self._workers:
+            if worker.failure:
+                raise worker.failure
+
+    def _check(self) -> None:
+        self._shared.replica.store.database.check_still_there()
+        self.raise_failure()
+        limit_s, now = self._shared.config.kafka.outage_limit_s, time.monotonic()
+        for worker in self._workers:
+            if worker.trouble and worker.troubled_since and now > worker.troubled_since + limit_s:
+                raise GampoError(f"gave up after {limit_s:g} s (kafka.outage_limit_s): {worker.trouble}")
+            if worker.is_alive() and now > worker.last_beat + max(limit_s, STALLED_S):
+                raise GampoError(
+                    f"gave up: {worker.name} has made no progress for {now - worker.last_beat:.0f} s"
+                )
+
+    def stop(self) -> None:
+        has_failed = sys.exception() is not None
+        for worker in _stop_all(
+            self._committing, CLOSE_S if has_failed or self._monitor.trouble else FINISH_BATCH_S
+        ):
+            log.warning("left a batch unfinished; it will be delivered again", worker=worker.name)
+        _stop_all(self._supporting, CLOSE_S)
+
+
+def _stop_all(workers: Sequence[Worker], patience_s: float) -> list[Worker]:
+    """Returns those that did not stop in time."""
+    deadline = time.monotonic() + patience_s
+    for worker in workers:
+        worker.stopping.set()
+    for worker in workers:
+        if worker.is_alive():
+            worker.join(max(0, deadline - time.monotonic()))
+    return [worker for worker in workers if worker.is_alive()]
+
+
+def _tune_interpreter() -> None:
+    # Batches allocate many short-lived objects and next to no cycles.
+    gc.freeze()
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
+    # A correction passes through several threads, and each would wait this long behind a busy one.
+    sys.setswitchinterval(SWITCH_INTERVAL_S)

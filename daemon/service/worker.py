@@ -1,0 +1,101 @@
+"""A loop on its own thread that starts again from its last commit after a failure that may pass."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gampo.daemon.broker.cluster import Cluster
+from gampo.daemon.broker.interface import BrokerTrouble
+from gampo.daemon.broker.topics import TopicFacts
+from gampo.daemon.config.schema import Config
+from gampo.daemon.errors import Refusal
+from gampo.daemon.logs import Log
+from gampo.daemon.records import Output, Record, dead_letter
+from gampo.daemon.service.metrics import Metrics
+from gampo.daemon.state.database import is_busy
+from gampo.daemon.state.index import Index
+from gampo.daemon.state.replica import Replica
+
+FIRST_PAUSE_S = 0.25
+LONGEST_PAUSE_S = 5
+# A session that has kept going this long has got over whatever ended the last one.
+RECOVERED_AFTER_S = 10
+WAIT_STEP_S = 0.05
+
+log = Log(__name__)
+
+
+@dataclass
+class Shared:
+    config: Config
+    replica: Replica
+    index: Index
+    metrics: Metrics
+    # Set by the monitor before any other worker starts.
+    cluster: Cluster = None  # type: ignore[assignment]
+    topic_facts: TopicFacts = None  # type: ignore[assignment]
+
+    def dead_letter(self, record: Record, refusal: Refusal) -> Output:
+        return dead_letter(
+            self.config.topics.dead_letters, record, refusal, self.topic_facts.max_dead_letter_bytes
+        )
+
+
+class Stopped(Exception):
+    """Unwinds a worker that has been asked to stop."""
+
+
+class Worker(threading.Thread):
+    def __init__(self, name: str, shared: Shared) -> None:
+        super().__init__(name=name, daemon=True)
+        self.shared = shared
+        self.config = shared.config
+        self.stopping = threading.Event()
+        self.failure: Exception | None = None
+        self.last_beat = time.monotonic()
+        self.trouble: Exception | None = None
+        self.troubled_since: float | None = None
+        self._session_start = 0.0
+
+    def session(self) -> None:
+        """Connect, then loop, calling `beat` every time round. Nothing in memory outlives it."""
+        raise NotImplementedError
+
+    def not_ready(self) -> str | None:
+        """What keeps this worker from doing its job, if anything."""
+        return f"{self.name} is starting again: {self.trouble}" if self.trouble else None
+
+    def run(self) -> None:
+        pause_s = FIRST_PAUSE_S
+        while not self.stopping.is_set():
+            self._session_start = self.last_beat = time.monotonic()
+            try:
+                self.session()
+            except Stopped:
+                return
+            except Exception as error:
+                if not isinstance(error, BrokerTrouble) and not is_busy(error):
+                    self.failure = error
+                    return
+                pause_s = min(LONGEST_PAUSE_S, 2 * pause_s) if self.troubled_since else FIRST_PAUSE_S
+                self.trouble, self.troubled_since = error, self.troubled_since or time.monotonic()
+                self.shared.metrics.restarts.labels(self.name).inc()
+                log.warning("will try again", worker=self.name, problem=str(error))
+                self.stopping.wait(pause_s)
+
+    def beat(self) -> None:
+        """The loop itself proves that it is alive, and stops only here, between two commits."""
+        if self.stopping.is_set():
+            raise Stopped
+        self.last_beat = time.monotonic()
+        if self.troubled_since:
+            self.trouble = None
+            if self.last_beat > self._session_start + RECOVERED_AFTER_S:
+                self.troubled_since = None
+
+    def wait_until(self, condition: Callable[[], bool]) -> None:
+        self.beat()
+        while not condition():
+            self.stopping.wait(WAIT_STEP_S)
+            self.beat()
