@@ -5,6 +5,7 @@ from importlib import import_module
 
 import click
 
+from gampo.daemon.cli.options import config_option, database_option
 from gampo.daemon.errors import GampoError
 
 COMMAND_MODULES = {
@@ -20,7 +21,13 @@ COMMAND_MODULES = {
     "send": "send",
     "feedback": "feedback",
     "tail": "tail",
+    "dead-letters": "dead_letters",
     "status": "status",
+    "forget": "forget",
+    "refit": "refit",
+    "export": "export",
+    "backup": "backup",
+    "republish": "republish",
 }
 
 
@@ -36,7 +43,10 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
-def gampo() -> None:
+@click.version_option(package_name="gampo")
+@config_option
+@database_option
+def gampo(**locations: object) -> None:
     """Classify a stream of messages, learn from corrections, and alert on news."""
 
 
@@ -44,5 +54,13 @@ def main() -> None:
     try:
         gampo()
     except GampoError as error:
-        click.echo(f"gampo: {error}", err=True)
-        sys.exit(error.exit_status)
+        _fail(str(error), error.exit_status)
+    except OSError as error:
+        _fail(f"{error.filename or 'output'}: {error.strerror}", GampoError.exit_status)
+
+
+def _fail(message: str, status: int) -> None:
+    from gampo.daemon.cli.inputs import printable
+
+    click.echo("gampo: " + "\n".join(map(printable, message.split("\n"))), err=True)
+    sys.exit(status)

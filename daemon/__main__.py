@@ -1,0 +1,3 @@
+from gampo.daemon.cli import main
+
+main()

@@ -1,0 +1,66 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from gampo.daemon.cli.inputs import printable
+from gampo.daemon.cli.options import configured, json_option
+from gampo.daemon.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from gampo.daemon.config.schema import Config
+
+SKEW_WORTH_A_NOTE = 10
+
+
+@click.command("status")
+@json_option
+@configured
+def command(config: "Config", as_json: bool) -> None:
+    """Show what the database holds: lessons for each class, accuracy so far, and its place in the cluster."""
+    from gampo.daemon.state.database import Database
+    from gampo.daemon.state.summary import summarise
+
+    with Database(config.store.path) as database, database.transaction("DEFERRED"):
+        summary = summarise(database, config)
+    if as_json:
+        print_json([summary])
+        return
+    place = (
+        f"in a cluster, at lessons offset {summary['log_offset'] or 0:,}"
+        if summary["in_cluster"]
+        else "standalone"
+    )
+    print(printable(f"{config.store.path}: {summary['bytes'] / 1e6:,.1f} MB, {place}"))
+    if summary["in_cluster"]:
+        print(
+            f"{summary['index_entries']:,} verdicts indexed; {summary['waiting_feedback']:,} feedback waiting"
+        )
+    if summary["has_unsubmitted_lessons"]:
+        print("Lessons learnt offline are waiting for the cluster's learner, and are not shown.")
+    for kind, title in (("classifiers", "Classifier"), ("watches", "Watch")):
+        for name, details in summary[kind].items():
+            print(f"\n{title} {name}{_remarks(details)}")
+            _print_details(details)
+
+
+def _remarks(details: dict[str, Any]) -> str:
+    remarks = [
+        details.get("model"),
+        details.get("refitting_to") and f"refitting to {details['refitting_to']}",
+    ]
+    listed = ", ".join(filter(None, [*remarks, details.get("paused") and "paused"]))
+    return f" ({listed})" if listed else ""
+
+
+def _print_details(details: dict[str, Any]) -> None:
+    lessons = details["lessons"]
+    total = sum(lessons.values()) or 1
+    rows = [("", label, f"{count:,}", f"{count / total:.1%}") for label, count in lessons.items()]
+    print_table([("", "label", "lessons", "share"), *rows])
+    if (details.get("skew") or 0) >= SKEW_WORTH_A_NOTE:
+        print(f"  Skewed: the largest class has {details['skew']:,.0f} times the lessons of the smallest.")
+    if details.get("judged"):
+        print(
+            f"  Feedback confirmed {details['accuracy']:.1%} of the {details['judged']:,} verdicts it judged,"
+        )
+        print(f"  and corrected {details['corrections']:,} of all {details['verdicts']:,} verdicts.")

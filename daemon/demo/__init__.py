@@ -1,0 +1,1 @@
+"""`gampo demo`. The messages in sample.tsv are model-written and model-labelled."""
