@@ -107,8 +107,14 @@ def _guess_text(rows: list[Cells], free: list[int]) -> int | None:
     return _only(worded) if worded else _only(leading)
 
 
+def _ham_or_spam(rows: list[Cells], free: list[int]) -> list[int]:
+    return [index for index in free if {*map(normal_label, _column(rows, index))} == {"ham", "spam"}]
+
+
 def _guess_label(rows: list[Cells], free: list[int]) -> int | None:
     likely = [index for index in free if _holds_labels(_column(rows, index))]
+    if len(likely) > 1:
+        likely = _ham_or_spam(rows, likely)
     if not likely and len(free) == 1:
         values = _column(rows, free[0])
         return (
@@ -184,15 +190,24 @@ def _starts_with_header(rows: list[Cells], options: FileOptions, name: str) -> b
     )
 
 
+def _title_rows(rows: list[Cells]) -> int:
+    """A title is a lone first cell above wider rows, unless it is the label of a row without text."""
+    count = next((index for index, cells in enumerate(rows[:_MAX_TITLE_ROWS]) if _filled(cells) > 1), 0)
+    labels = _USUAL_LABELS.union(map(normal_label, _column(rows[count:], 0)))
+    is_title = all(cells[0].strip() and normal_label(cells[0]) not in labels for cells in rows[:count])
+    # Below a first column of prose, a lone cell is a message that lacks its label.
+    return count if is_title and all(map(_could_be_name, _column(rows[count:], 0))) else 0
+
+
 def find_layout(rows: list[Cells], options: FileOptions, name: str) -> Layout:
     """Takes the first rows of a table, without the empty ones."""
     position = named_header(rows, options)
+    titles = 0
     if position is None:
-        # A title is a lone cell above rows that are all wider.
-        titles = next((index for index, cells in enumerate(rows[:_MAX_TITLE_ROWS]) if _filled(cells) > 1), 0)
+        titles = _title_rows(rows)
         position = titles if _starts_with_header(rows[titles:], options, name) else None
     header = None if position is None else rows[position]
-    start = 0 if position is None else position + 1
+    start = titles if position is None else position + 1
     body = rows[start:]
     if header is None:
         width = Counter(map(len, body)).most_common(1)[0][0]
@@ -212,7 +227,8 @@ def find_layout(rows: list[Cells], options: FileOptions, name: str) -> Layout:
             columns["text"] = text
     if "label" not in columns and options.labelled and not options.label:
         # Among many named columns, one with few values is as likely a country or a language.
-        if (header and len(free()) > 1) or (label := _guess_label(body, free())) is None:
+        candidates = _ham_or_spam(body, free()) if header and len(free()) > 1 else free()
+        if (label := _guess_label(body, candidates)) is None:
             raise _ambiguous("label", name, header, width)
         columns["label"] = label
     return Layout(start, header, columns, max(*used, *columns.values(), 0) + 1)

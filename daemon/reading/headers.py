@@ -27,21 +27,24 @@ _MAX_RELAY_CHARS = 8_000
 _ADDRESSES_PER_HEADER = 3
 _WORDS_PER_HEADER = 8
 
-_ADDRESS = re.compile(r"(?<![\w.+=-])([\w.+=-]+)@([\w-]+(?:\.[\w-]+)*)")
-_WORD = re.compile(r"[^\W\d_]{2,}|\b\d(?:\.\d+)?\b")
-_RELAY = re.compile(r"(?:from |by |\(|\[|helo[ =])([a-z0-9-]++\.[a-z0-9.-]++|unknown)")
+_ADDRESS_OR_WORD = re.compile(r"\w[\w.+=@-]*")
+_DIGIT = re.compile(r"\d")
+# Words, and versions without their build numbers or dates.
+_WORD = re.compile(r"[^\W\d_]{2,}|(?<![\w.])\d\d?(?:\.\d\d?)?(?![\w/])")
+_RELAY = re.compile(r"\(([a-z0-9-]{1,63}+\.[a-z0-9.-]{1,190}+|unknown)")
 _SIGNING_DOMAIN = re.compile(r"\bd=([\w.-]+)")
 _FILTER_TAG = re.compile(
-    r"(?:[\[({<]|\*+) ?(?:(?:possible|probable|probably|suspected|likely|maybe) )?(?:spam|junk|phishing|bulk)"
-    r"(?:[ :?!=(-][ \d.:/%=?()*-]{0,20})?(?:[\])}>]|\*+):? *|^spam: *",
+    r"[\[({<*]\*{0,9} ?(?:(?:possible|probable|probably|suspected|likely|maybe) )?(?:spam|junk|phishing|bulk)"
+    r"(?:[ :?!=(-][ \d.:/%=?()*-]{0,20})?(?:[\])}>]|\*+):? *",
     re.I,
 )
 
 
 def subject_without_filter_tags(subject: str) -> str:
-    return _FILTER_TAG.sub("", subject).strip()
+    return _FILTER_TAG.sub("", subject).strip().removeprefix("SPAM:").lstrip()
 
 
+@lru_cache(maxsize=8192)
 def with_parent(host: str) -> str:
     """A host and its domain, or an IPv4 address and its networks, so that their neighbours are known too."""
     labels = host.strip(".").split(".")
@@ -54,28 +57,23 @@ def with_parent(host: str) -> str:
     return ".".join(labels) + (f" {'.'.join(labels[-kept:])}" if len(labels) > kept else "")
 
 
-_relay_atoms = lru_cache(maxsize=4096)(with_parent)
-
-
 @lru_cache(maxsize=4096)
 def _address_atoms(name: str, value: str) -> str:
-    value = value.lower()
-    addresses = _ADDRESS.findall(value)
-    atoms = [] if addresses else [f"{name}:no-address"]
-    for user, host in addresses[:_ADDRESSES_PER_HEADER]:
-        atoms.append(f"{name}:{user}@{host}")
-        atoms += [f"{name}:{domain}" for domain in with_parent(host).split()]
+    words = _ADDRESS_OR_WORD.findall(value.lower())
+    addresses = [word for word in words if "@" in word]
+    atoms = [] if addresses else ["no-address"]
+    for address in addresses[:_ADDRESSES_PER_HEADER]:
+        atoms += (address, with_parent(address.rpartition("@")[2]))
     if len(addresses) > _ADDRESSES_PER_HEADER:
-        atoms.append(f"{name}:many")
-    if name in ("from", "to"):
-        words = _WORD.findall(_ADDRESS.sub("", value))[:_WORDS_PER_HEADER]
-        atoms += [f"{name}-name:{word}" for word in words] or [f"{name}:no-name"]
+        atoms.append("many")
+    if name == "from" or name == "to":
+        atoms += [f"name:{word}" for word in words[:_WORDS_PER_HEADER] if "@" not in word] or ["no-name"]
     if name == "from" and addresses:
-        user, host = addresses[0]
-        atoms.append(f"from:.{host.rpartition('.')[2]}")
-        if any(map(str.isdigit, user)):
-            atoms.append("from:digits")
-    return " ".join(dict.fromkeys(atoms))
+        user, _, host = addresses[0].rpartition("@")
+        atoms.append("." + host.rpartition(".")[2])
+        if _DIGIT.search(user):
+            atoms.append("digits")
+    return f"{name}:" + f" {name}:".join(dict.fromkeys(" ".join(atoms).split()))
 
 
 @lru_cache(maxsize=4096)
@@ -100,8 +98,10 @@ def sender_atoms(headers: Headers) -> str:
 
 def route_atoms(headers: Headers) -> str:
     # The relays nearest the sender say most, so they come first and survive the field's cap.
-    relays = _RELAY.findall(" ".join(headers.get("received", ())[::-1])[:_MAX_RELAY_CHARS].lower())
-    return " ".join(map(_relay_atoms, dict.fromkeys(relays)))
+    route = " ".join(headers.get("received", ())[::-1])[:_MAX_RELAY_CHARS].lower()
+    # Hosts follow these marks, unlike queue ids and dates. A pattern with one fixed start is far quicker.
+    route = route.replace("from ", "(").replace("by ", "(").replace("[", "(").replace("(helo=", "(")
+    return " ".join(map(with_parent, dict.fromkeys(_RELAY.findall(route))))
 
 
 def header_atoms(headers: Headers, message_id: str | None) -> list[str]:

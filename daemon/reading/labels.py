@@ -12,7 +12,7 @@ def label_text(value: str | float) -> str:
 
 
 def normal_label(text: str | float) -> str:
-    return normalize("NFC", label_text(text).strip().lower())
+    return normalize("NFKC", label_text(text)).strip().lower()
 
 
 def match_label(text: str | float, labels: Iterable[str]) -> str | None:

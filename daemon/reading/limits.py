@@ -8,7 +8,9 @@ MAX_MESSAGE_BYTES = 100 * 2**20
 MAX_ID_CHARS = 998
 MAX_NAME_CHARS = 256
 MAX_MIME_PARTS = 1_000
+MAX_DELIMITER_LINES = 100_000
 MAX_FORWARDED_MAILS = 500
+MAX_HTML_PARTS = 32
 MAX_HTML_CHARS = 2**20
 MAX_HTML_TAGS = 6_000
 # Repeats are numbered for this many different rows without an id, which takes about 100 MB.

@@ -6,7 +6,7 @@ from gampo.daemon.errors import Refusal
 from gampo.daemon.reading import mime
 from gampo.daemon.reading.charsets import decode_text, repair_header
 from gampo.daemon.reading.headers import header_atoms, route_atoms, sender_atoms, subject_without_filter_tags
-from gampo.daemon.reading.limits import MAX_FORWARDED_MAILS, MAX_ID_CHARS, MAX_MIME_PARTS
+from gampo.daemon.reading.limits import MAX_FORWARDED_MAILS, MAX_HTML_PARTS, MAX_ID_CHARS, MAX_MIME_PARTS
 from gampo.daemon.reading.markup import read_html
 from gampo.daemon.reading.types import Message
 from gampo.model.document import MAX_FIELD_CHARS, MAX_TEXT_CHARS, Document, FieldKind
@@ -14,6 +14,7 @@ from gampo.model.document import MAX_FIELD_CHARS, MAX_TEXT_CHARS, Document, Fiel
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,40}/[\w.+-]{1,80}", re.A)
 _NAME_WORD = re.compile(r"[^\W\d_]{2,}")
 _MAX_NAME_CHARS = 255
+_SHOWN_TYPES = ("text/plain", "text/html", "text/enriched", mime.UNBOUNDED)
 
 
 class _Body:
@@ -21,6 +22,7 @@ class _Body:
 
     def __init__(self, damage: list[str]) -> None:
         self.damage = damage
+        self._html_parts = 0
         self.texts: list[str] = []
         self.hidden: list[str] = []
         self.urls: list[str] = []
@@ -28,7 +30,7 @@ class _Body:
         self.attachments: list[str] = []
         self.structure: list[str] = []
 
-    def read(self, root: mime.Part, root_headers: mime.Headers, mail: bytes) -> None:
+    def read(self, root: mime.Part, root_headers: mime.Headers) -> None:
         waiting = [root]
         for _ in range(MAX_MIME_PARTS):
             if not waiting:
@@ -40,25 +42,14 @@ class _Body:
                 if part.is_message:
                     self._attach(part, media_type)
                 waiting += [_shown(children)] if media_type == "multipart/alternative" else children[::-1]
-            elif media_type in ("text/plain", "text/html") and (
-                part is root or part.disposition != "attachment"
-            ):
+            elif media_type in _SHOWN_TYPES and (part is root or part.disposition != "attachment"):
                 self._show(
                     part.content or b"", root_headers if part is root else mime.headers_of(part), media_type
                 )
-            elif not media_type.startswith("multipart/"):
-                self._attach(part, media_type)
             else:
-                self._show_unbounded(root_headers, mail)
+                self._attach(part, media_type)
         if waiting:
             self.damage.append("many-parts")
-
-    def _show_unbounded(self, headers: mime.Headers, mail: bytes) -> None:
-        """A multipart whose boundary never appears has no parts, so the mail's body is read as it stands."""
-        if "missing-boundary" not in self.damage:
-            self.damage.append("missing-boundary")
-            body = mail.partition(b"\n\n")[2]
-            self._show(body, headers, "text/html" if b"</" in body else "text/plain")
 
     def _show(self, data: bytes, headers: mime.Headers, media_type: str) -> None:
         charset, encoding = mime.charset_of(headers), mime.encoding_of(headers)
@@ -68,7 +59,14 @@ class _Body:
             self.structure.append(f"encoding:{encoding}")
         data, footer = mime.content(data, encoding, self.damage)
         text = decode_text(data, charset, self.damage)
+        if media_type == mime.UNBOUNDED:
+            self.damage.append("missing-boundary")
+            media_type = "text/html" if "</" in text else "text/plain"
         if media_type == "text/html":
+            if self._html_parts == MAX_HTML_PARTS:
+                self.damage.append("many-parts")
+                return
+            self._html_parts += 1
             text, hidden, urls, markup = read_html(text, self.damage)
             self.hidden.append(hidden)
             self.urls += urls
@@ -92,7 +90,7 @@ def _media_type(part: mime.Part) -> str:
 
 def _shown(alternatives: list[mime.Part]) -> mime.Part:
     """Clients show HTML where there is any, and otherwise the last alternative that they can."""
-    for kinds in (("text/html", "multipart/"), "text/plain"):
+    for kinds in (("text/html", "multipart/", mime.UNBOUNDED), "text/plain"):
         for part in reversed(alternatives):
             if part.content_type.startswith(kinds):
                 return part
@@ -122,7 +120,7 @@ def read_mail(raw: bytes) -> Message:
                 value = repair_header(value, mail, mime.charset_of(headers), damage)
             headers[name] = [value]
     body = _Body(damage)
-    body.read(root, headers, mail)
+    body.read(root, headers)
     message_id = _message_id(headers)
     fields: dict[FieldKind, str] = {
         "subject": subject_without_filter_tags(headers["subject"][0]) if "subject" in headers else "",

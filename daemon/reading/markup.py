@@ -7,18 +7,25 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from gampo.daemon.reading.headers import with_parent
 from gampo.daemon.reading.limits import MAX_HTML_CHARS, MAX_HTML_TAGS
-from gampo.daemon.reading.visibility import take_hidden_text
+from gampo.daemon.reading.visibility import SUSPECTS, UNSHOWN_TAGS, may_hide, take_hidden_text
 
 # These tags part words. All others, invented ones too, join them: vou<b></b>cher.
 _BREAKING_TAG = re.compile(
-    r"<(?=/?(?:t[dhr]|br|p|div|li|h[1-6r]|table|center|blockquote|[ou]l|d[dlt]|pre|option|form|img|input|button"
-    r"|address|article|aside|caption|figcaption|footer|header|main|nav|section|textarea)[\s/>])",
+    r"<(?<!\s<)(?=/?+(?:t[dhr]|br|p|div|li|h[1-6r]|table|center|blockquote|[ou]l|d[dlt]|pre|option|form|img|input"
+    r"|button|address|article|aside|caption|figcaption|footer|header|main|nav|section|textarea)[\s/>])",
     re.I | re.A,
 )
-_TAG = re.compile(r"<[^<>]*>")
-_NOTED_TAGS = "img,script,form,iframe,table,font,center,style,meta,base,blockquote,object,embed,input"
-_UNSHOWN_TAGS = ["script", "style", "title", "template", "iframe", "noembed", "noframes"]
-_LINK = re.compile(r"\s*(?:(https?|ftp):/*|//|(mailto):|(?=www\.))(?:[^/?#\s]*@)?([\w.%-]{1,253})", re.I)
+_FORMATTING = r"(?=(?:[abisu]|big|code|em|font|nobr|small|strike|strong|tt)[\s/>])"
+_FORMATTING_START = re.compile("<" + _FORMATTING, re.I | re.A)
+_FORMATTING_END = re.compile("</" + _FORMATTING, re.I | re.A)
+_SMALL_PAGE_TAGS = 500
+_SMALL_PAGE_CHARS = 2**15
+_TAG = re.compile(r"<[^<>]*+>")
+_INLINE_DATA = re.compile(r";base64,[A-Za-z0-9+/=\n]{256,}")
+_NOTED_TAGS = frozenset({*UNSHOWN_TAGS, "img", "form", "base", "object", "embed"})
+_OF_INTEREST = ",".join([*sorted(_NOTED_TAGS - {"img"}), "[href]", "[src]", SUSPECTS])
+_MAX_LINK_CHARS = 2_000
+_LINK = re.compile(r"\s*+(?:(?:https?|ftp):/*+|//|(mailto):|(?=www\.))(?:[^/?#\s]*@)?([\w.%-]{1,253})", re.I)
 
 
 class Page(NamedTuple):
@@ -29,34 +36,48 @@ class Page(NamedTuple):
 
 
 def _bounded(html: str, damage: list[str]) -> str:
-    """The parser's time is quadratic in nesting depth, so tags past a limit are dropped. Their text stays."""
+    """Keeps the parser's time and memory, which can grow with the square of the tags, within bounds."""
+    if len(html) > MAX_HTML_CHARS:
+        # Inline images are most of any honest page this long.
+        html = _INLINE_DATA.sub("", html)
     if len(html) > MAX_HTML_CHARS:
         damage.append("long-html")
         html = html[:MAX_HTML_CHARS]
-    if html.count("<") <= MAX_HTML_TAGS:
-        return html
-    damage.append("many-tags")
-    rest = html.split("<", MAX_HTML_TAGS)[-1]
-    return html[: -len(rest) - 1] + _TAG.sub(" ", "<" + rest).replace("<", " ")
+    tags = html.count("<")
+    if tags > MAX_HTML_TAGS:
+        damage.append("many-tags")
+        rest = html.split("<", MAX_HTML_TAGS)[-1]
+        html = html[: -len(rest) - 1] + _TAG.sub(" ", "<" + rest).replace("<", " ")
+    if tags > _SMALL_PAGE_TAGS or len(html) > _SMALL_PAGE_CHARS:
+        # The parser copies every unclosed formatting tag into each later paragraph, but not a made-up tag.
+        html = _FORMATTING_END.sub("</x-", _FORMATTING_START.sub("<x-", html))
+    return html
 
 
 def read_html(html: str, damage: list[str]) -> Page:
     page = LexborHTMLParser(
         _BREAKING_TAG.sub(" <", _bounded(html, damage)), options=LexborDocumentOptions.WO_EVENTS
     )
-    markup = ["html", *dict.fromkeys(node.tag or "" for node in page.css(_NOTED_TAGS))]
-    targets = dict.fromkeys(
-        node.attrs.get("href") or node.attrs.get("src") for node in page.css("[href],[src]")
-    )
-    links = [link for target in targets if target and (link := _LINK.match(target))]
-    hosts = dict.fromkeys(link[3].lower() for link in links)
-    if any(link[2] for link in links):
-        markup.append("mailto")
+    markup = dict.fromkeys(["html"])
+    targets: dict[str, None] = {}
+    sheets, suspects = [], []
+    for node in page.css(_OF_INTEREST):
+        tag, attributes = node.tag or "", node.attributes
+        if tag in _NOTED_TAGS:
+            markup[tag] = None
+            if tag == "style":
+                sheets.append(node.text())
+        if target := attributes.get("href") or attributes.get("src"):
+            targets[target[:_MAX_LINK_CHARS]] = None
+        if may_hide(attributes):
+            suspects.append(node)
+    links = list(filter(None, map(_LINK.match, targets)))
+    hosts = dict.fromkeys([link[2].lower() for link in links])
+    if any(link[1] for link in links):
+        markup["mailto"] = None
     if any(host[-1].isdigit() for host in hosts):
-        markup.append("numeric-link")
-    sheet = " ".join([node.text() for node in page.tags("style")]) if "style" in markup else ""
-    page.strip_tags(_UNSHOWN_TAGS, recursive=True)
-    hidden = take_hidden_text(page, sheet)
-    return Page(
-        " ".join(page.text().split()), " ".join(hidden.split()), list(map(with_parent, hosts)), markup
-    )
+        markup["numeric-link"] = None
+    hidden = take_hidden_text(page, suspects, " ".join(sheets)) if suspects or sheets else ""
+    page.strip_tags([tag for tag in UNSHOWN_TAGS if tag in markup], recursive=True)
+    text = " ".join(page.text().split())
+    return Page(text, " ".join(hidden.split()), list(map(with_parent, hosts)), list(markup))

@@ -7,10 +7,12 @@ from fast_mail_parser import MimeStructureError, ParseError, PyLazyMimePart, par
 
 from gampo.daemon.errors import Refusal
 from gampo.daemon.reading.charsets import decode_base64
-from gampo.daemon.reading.limits import check_size
+from gampo.daemon.reading.limits import MAX_DELIMITER_LINES, check_size
 
 Part = PyLazyMimePart
 Headers = dict[str, list[str]]
+
+UNBOUNDED = "text/x-unbounded"
 
 # The parser rejects sloppy base64, drops 8-bit bytes from quoted-printable and offers no undecoded body.
 # Under this name it does not see the header, so the decoding is left to `content`.
@@ -20,8 +22,13 @@ _RENAMED_KEY = "content-transfer-encoding_"
 
 _QUOTED_FROM = re.compile(rb"\n>+From ")
 _ENVELOPE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:>?From (?![ \t]*:)[^\n]*\n\s*)*+")
-_INDENT_AFTER_BOUNDARY = re.compile(rb"(\n--[^\n]*\n)(?=[ \t])")
-_CHARSET = re.compile(r"""charset\s*=\s*(?:3D)?["']?([\w.:-]{1,40})""", re.I | re.A)
+_INDENT_AFTER_BOUNDARY = re.compile(rb"(\n--[^\n]*+\n)(?=[ \t])")
+_DELIMITER_LINE = re.compile(rb"\n--([^\n]*)")
+_MULTIPART_HEADER = re.compile(
+    rb"\ncontent-type[ \t]*:\s*+(multipart/[\w-]*)([^\n]*+(?:\n[ \t][^\n]*+)*+)", re.I
+)
+_BOUNDARY = re.compile(rb'boundary\s*+=\s*+(?:"([^"\n]{1,200})"|([^\s;"]+))', re.I)
+_CHARSET = re.compile(r"""charset\s*+=\s*+(?:3D)?["']?([\w.:-]{1,40})""", re.I | re.A)
 
 
 def _canonical(raw: bytes) -> bytes:
@@ -42,14 +49,56 @@ def parse(raw: bytes, damage: list[str]) -> tuple[Part, bytes]:
     mail = _canonical(raw)
     if not mail:
         raise Refusal("empty", "the mail is empty")
+    if len(mail) > MAX_DELIMITER_LINES and mail.count(b"\n--") > MAX_DELIMITER_LINES:
+        raise Refusal(
+            "too_large", f"the mail has more than {MAX_DELIMITER_LINES:,} lines that could start a part"
+        )
     try:
-        return _tree(mail), mail
+        root = _tree(mail)
+        return (_tree(_with_sound_boundaries(mail)) if _has_empty_multipart(root) else root), mail
     except ParseError:
         damage.append("bad-part-header")
     try:
-        return _tree(_INDENT_AFTER_BOUNDARY.sub(rb"\1\n", mail)), mail
+        return _tree(_with_sound_boundaries(_INDENT_AFTER_BOUNDARY.sub(rb"\1\n", mail))), mail
     except ParseError:
         return _tree(b"\n" + mail), mail
+
+
+def _has_empty_multipart(root: Part) -> bool:
+    waiting = [root]
+    while waiting:
+        part = waiting.pop()
+        if children := part.children:
+            waiting += children
+        elif part.content_type.startswith("multipart/"):
+            return True
+    return False
+
+
+def _with_sound_boundaries(mail: bytes) -> bytes:
+    """The parser loses the body of a multipart whose boundary never appears, or begins with an outer one.
+
+    The first kind becomes a part of type UNBOUNDED. A number before every other boundary cures the second.
+    """
+    present = {line.rstrip() for line in _DELIMITER_LINE.findall(mail)}
+    renamed: dict[bytes, bytes] = {}
+
+    def repair_header(header: re.Match[bytes]) -> bytes:
+        declared = _BOUNDARY.search(header[2])
+        boundary = (declared[1] or declared[2]).rstrip() if declared else None
+        if boundary is None or boundary not in present:
+            return b"\nContent-Type: " + UNBOUNDED.encode() + header[2]
+        new = renamed.setdefault(boundary, b"%d.part" % len(renamed))
+        return b'\nContent-Type: %b; boundary="%b"' % (header[1], new)
+
+    def rename(line: re.Match[bytes]) -> bytes:
+        name = line[1].rstrip()
+        if name in renamed:
+            return b"\n--" + renamed[name]
+        closed = name.endswith(b"--") and renamed.get(name[:-2])
+        return b"\n--%b--" % closed if closed else line[0]
+
+    return _DELIMITER_LINE.sub(rename, _MULTIPART_HEADER.sub(repair_header, b"\n" + mail))[1:]
 
 
 def _tree(mail: bytes) -> Part:

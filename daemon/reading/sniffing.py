@@ -7,11 +7,18 @@ SNIFFED_BYTES = 65_536
 # An object, a list of objects, or an object encoded twice. "{name} won" and "[urgent] call" are text.
 _JSON = re.compile(rb"""(?:\xef\xbb\xbf)?\s*+(?:\[\s*+|"(?=\{\\"))?\{\s*+(?:["'}\\]|\w++\s*+:|\Z)""")
 _FIRST_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:>?From [^\n]*+\n)*+([A-Za-z][!-9;-~]*+)[ \t]*:")
-_BLANK_LINE = re.compile(rb"\n\r?\n")
+# People type these at the top of a note as well. The others only software writes.
 _TYPED_HEADERS = (b"from", b"to", b"cc", b"subject", b"date", b"reply-to")
-_KNOWN_HEADER = re.compile(
-    rb"\n(%b|received|return-path|message-id|mime-version|content-type|delivered-to)[ \t]*:"
-    % b"|".join(_TYPED_HEADERS),
+_ADDED_HEADERS = (
+    b"received",
+    b"return-path",
+    b"message-id",
+    b"mime-version",
+    b"content-type",
+    b"delivered-to",
+)
+_KNOWN_HEADER_OR_BLANK_LINE = re.compile(
+    rb"\n(?:(%b)[ \t]*:|\r?\n)" % b"|".join(_TYPED_HEADERS + _ADDED_HEADERS),
     re.I,
 )
 _CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\v\f\r\x1b"))
@@ -29,13 +36,13 @@ def looks_like_mail(value: bytes) -> bool:
     first = _FIRST_HEADER.match(value, 0, SNIFFED_BYTES)
     if first is None:
         return False
-    end = _BLANK_LINE.search(value, first.end(), SNIFFED_BYTES)
-    names = set()
-    for header in _KNOWN_HEADER.finditer(
-        b"\n" + value[first.start(1) : end.start() if end else SNIFFED_BYTES]
-    ):
+    opening = first[1].lower()
+    names = {opening} if opening in _TYPED_HEADERS or opening in _ADDED_HEADERS else set()
+    for header in _KNOWN_HEADER_OR_BLANK_LINE.finditer(value, first.end(), SNIFFED_BYTES):
+        if header[1] is None:
+            break
         names.add(header[1].lower())
-        if len(names) >= 2 and (first[1].lower() in names or names.difference(_TYPED_HEADERS)):
+        if len(names) >= 2 and (opening in names or names.difference(_TYPED_HEADERS)):
             return True
     return False
 

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import os
 import select
 import sys
@@ -23,6 +24,8 @@ COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2")
 
 _BLOCK_BYTES = 2**18
 _WIDE_SNIFFED_BYTES = 8
+# charset_normalizer's usual bound on how garbled a reading may look.
+_MAX_CHAOS = 0.2
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\0": lzma.open,
@@ -93,11 +96,18 @@ class Source:
             return self._encoding
         from charset_normalizer import from_bytes
 
-        match = from_bytes(block, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if match is None:
-            raise UsageError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252; name its --encoding")
-        self._encoding = match.encoding
-        return match.encoding
+        # The library's own ranking takes one short UTF-8 file in 25 for Windows-1252, so the order is ours.
+        for match in sorted(
+            from_bytes(block, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf),
+            key=lambda match: "utf_8" not in match.could_be_from_charset,
+        ):
+            encoding = "utf_8" if "utf_8" in match.could_be_from_charset else match.encoding
+            if match.bom or (
+                b"\0" not in block[:_WIDE_SNIFFED_BYTES] and (encoding == "utf_8" or match.chaos < _MAX_CHAOS)
+            ):
+                self._encoding = encoding
+                return encoding
+        raise UsageError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252; name its --encoding")
 
     def head_as_utf8(self) -> bytes:
         if b"\0" not in self.head[:_WIDE_SNIFFED_BYTES] and not self.head.startswith(

@@ -16,6 +16,7 @@ _MBOX_SEPARATOR = re.compile(
 )
 _MAX_SEPARATOR_BYTES = 1_024
 _ENVELOPE_ONLY = re.compile(rb"\s*(?:From [^\n]*\n?)?")
+_STARTS_WITH_LABEL = re.compile(r"[\w.-]+\t")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 
 
@@ -81,6 +82,13 @@ def split_json(texts: Iterator[str], name: str) -> Iterator[tuple[int, str]]:
         position = end
 
 
+def _are_separate_rows(lines: list[str]) -> bool:
+    """Two stray quotes can enclose whole rows of a TSV file, each with a label and as many tabs."""
+    return len(lines) > 1 and all(
+        _STARTS_WITH_LABEL.match(line) and line.count("\t") == lines[0].count("\t") for line in lines
+    )
+
+
 class CellSplitter:
     """Rows of cells. A quote that is never closed costs its own row (None), and not the rows after it."""
 
@@ -97,7 +105,7 @@ class CellSplitter:
             if self._quoted and '"' in line:
                 # Lines that are read again stay single, or a file of stray quotes would take quadratic time.
                 cells = self._unquote(taken, iter(()) if again else source)
-                if cells is None:
+                if cells is None or (self._delimiter == "\t" and _are_separate_rows(taken)):
                     again.extend(taken[1:])
                     cells, taken = self._as_written(line), [line]
             else:

@@ -1,6 +1,7 @@
 """Finds the text of an HTML page that a reader cannot see."""
 
 import re
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,29 +17,41 @@ class Look(NamedTuple):
     white: bool | None = None
     backed: bool | None = None  # By something other than white.
 
-    def within(self, parent: "Look") -> "Look":
-        own = self._replace(removed=self.removed or parent.removed)
-        return Look(
-            *(inherited if value is None else value for value, inherited in zip(own, parent, strict=True))
-        )
+    def over(self, weaker: "Look") -> "Look":
+        return _merged(self, weaker)
 
     def hides(self) -> bool:
         return bool(self.removed or self.invisible or self.tiny or (self.white and not self.backed))
 
 
+UNSHOWN_TAGS = ("script", "style", "title", "iframe", "noembed", "noframes")
+# Selects every element for which `may_hide` can be true.
+SUSPECTS = '[hidden],[style],[color^="#f" i],[color^="f" i],[color="white" i]'
+
 _PLAIN = Look()
-_MAX_STYLE_CHARS = 2_000
-_MAX_SHEET_RULES = 64
+_MAX_STYLE_CHARS = 4_000
+_MAX_SHEET_CHARS = 2**17
+_LINK_LOOK = Look(white=False)
 _SMALLEST_LEGIBLE_PX = 3
 _FAINTEST_LEGIBLE_OPACITY = 0.05
 _OFF_SCREEN_PX = -500
 _PX_PER_UNIT = {"": 1, "px": 1, "pt": 4 / 3, "rem": 16, "em": 16, "%": 0.16}
 
-_SUSPECTS = '[hidden],[style],font[color*="fff" i],font[color="white" i]'
-_LENGTH = re.compile(r"(-?(?:\d+\.?\d*|\.\d+))([a-z%]*)", re.A)
+_LENGTH = re.compile(r"(-?(?:\d++\.?\d*+|\.\d+))([a-z%]*)", re.A)
+_FONT_SIZE = re.compile(r"(?<![\w.])(?:0(?![\d.])|[\d.]++(?:px|pt|r?em|%))", re.A)
 _WHITE = re.compile(r"white|#?fff|#?f[a-f]f[a-f]f[a-f]|rgba?\( ?25\d[, ]+25\d[, ]+25\d(?:[, ]+1)? ?\)")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.S)
 _SIMPLE_SELECTOR = re.compile(r"(?:[a-z][a-z0-9]*)?(?:[.#][a-z_][\w-]*)?", re.I | re.A)
+
+
+@lru_cache(maxsize=4096)
+def _merged(stronger: Look, weaker: Look) -> Look:
+    return Look(*(other if value is None else value for value, other in zip(stronger, weaker, strict=True)))
+
+
+@lru_cache(maxsize=4096)
+def _within(own: Look, parent: Look) -> Look:
+    return own.over(parent)._replace(removed=own.removed or parent.removed)
 
 
 def _pixels(value: str | None) -> float | None:
@@ -54,6 +67,11 @@ def _is_tiny(size: str | None) -> bool | None:
         return True
     # A multiple of the parent's size is as tiny as the parent.
     return None if re.search(r"(?:\dem|%)$", size or "") else False
+
+
+def _size_in(font: str | None) -> str | None:
+    size = font and _FONT_SIZE.search(font)
+    return size[0] if size else None
 
 
 @lru_cache(maxsize=1024)
@@ -72,10 +90,13 @@ def _declared(style: str) -> Look:
     colour = rules.get("color")
     background = rules.get("background-image") or rules.get("background-color") or rules.get("background")
     return Look(
-        removed=rules.get("display") == "none" or clipped or off_screen or faint or None,
+        removed=clipped
+        or off_screen
+        or faint
+        or (rules["display"] == "none" if "display" in rules else None),
         invisible=colour == "transparent"
         or {"hidden": True, "collapse": True, "visible": False}.get(rules.get("visibility", "")),
-        tiny=_is_tiny(rules.get("font-size") or rules.get("font", "").partition("/")[0] or None),
+        tiny=_is_tiny(rules.get("font-size") or _size_in(rules.get("font"))),
         white=bool(_WHITE.fullmatch(colour)) if colour else None,
         backed=None
         if background in (None, "none", "transparent")
@@ -83,42 +104,65 @@ def _declared(style: str) -> Look:
     )
 
 
-def _sheet_looks(page: LexborHTMLParser, sheet: str) -> dict[int, Look]:
-    """Applies a style sheet's simple hiding rules. Those inside @media hold only sometimes, so not those."""
-    looks: dict[int, Look] = {}
-    depth = applied = 0
+def may_hide(attributes: Mapping[str, str | None]) -> bool:
+    style, colour = attributes.get("style"), attributes.get("color")
+    return bool(
+        "hidden" in attributes
+        or (style and _declared(style[:_MAX_STYLE_CHARS]).hides())
+        or (colour and _WHITE.fullmatch(colour.lower()))
+    )
+
+
+def _sheet_rules(sheet: str) -> Iterator[tuple[str, Look]]:
+    """A style sheet's rules with simple selectors. Those inside @media hold only sometimes, so not those."""
+    depth = 0
     for block in _COMMENT.sub("", sheet).split("}"):
         *openers, style = block.split("{")
-        if depth == 0 and len(openers) == 1 and (look := _declared(style[:_MAX_STYLE_CHARS])).hides():
+        if depth == 0 and len(openers) == 1:
+            look = _declared(style[:_MAX_STYLE_CHARS])
             for selector in map(str.strip, openers[0].split(",")):
-                if selector and applied < _MAX_SHEET_RULES and _SIMPLE_SELECTOR.fullmatch(selector):
-                    applied += 1
-                    looks.update((node.mem_id, look) for node in page.css(selector))
+                if selector and look != _PLAIN and _SIMPLE_SELECTOR.fullmatch(selector):
+                    yield selector, look
         depth = max(0, depth + len(openers) - 1)
-    return looks
 
 
 class _Cascade:
-    def __init__(self, page: LexborHTMLParser, sheet: str) -> None:
-        self.from_sheet = _sheet_looks(page, sheet) if sheet else {}
-        # A sheet's backgrounds are not traced, so white text may well be legible.
+    def __init__(self, sheet: str) -> None:
+        self.rules: dict[str, Look] = {}
+        for selector, look in _sheet_rules(sheet.lower()):
+            self.rules[selector] = look.over(self.rules.get(selector, _PLAIN))
+        # Not every rule is followed, so with a sheet's backgrounds about, white text may well be legible.
         self._page_look = Look(backed="background" in sheet.lower())
         self._known: dict[int, Look] = {}
 
+    def hiding_rules(self) -> bool:
+        return any(look.over(self._page_look).hides() for look in self.rules.values())
+
     def own(self, node: LexborNode) -> Look:
         attributes = node.attributes
-        look = self.from_sheet.get(node.mem_id, _PLAIN)
-        if "hidden" in attributes:
-            look = look._replace(removed=True)
-        if colour := attributes.get("color"):
-            look = look._replace(white=bool(_WHITE.fullmatch(colour.lower())))
-        if background := attributes.get("background") or attributes.get("bgcolor"):
-            look = look._replace(backed=not _WHITE.fullmatch(background.lower()))
-        if attributes.get("size"):
-            look = look._replace(tiny=False)
+        tag = (node.tag or "").removeprefix("x-")
+        look = _LINK_LOOK if tag == "a" else _PLAIN
+        if not attributes and not self.rules:
+            return look
+        colour, background = (
+            attributes.get("color"),
+            attributes.get("background") or attributes.get("bgcolor"),
+        )
+        if colour or background or "hidden" in attributes or "size" in attributes:
+            look = Look(
+                removed="hidden" in attributes or None,
+                tiny=False if "size" in attributes else None,
+                white=bool(_WHITE.fullmatch(colour.lower())) if colour else None,
+                backed=not _WHITE.fullmatch(background.lower()) if background else None,
+            )
+        if self.rules:
+            names = [f".{name}" for name in (attributes.get("class") or "").split()]
+            names.append(f"#{attributes.get('id')}")
+            for selector in (tag, *(prefix + name.lower() for name in names for prefix in ("", tag))):
+                if selector in self.rules:
+                    look = self.rules[selector].over(look)
         if style := attributes.get("style"):
-            declared = _declared(style[:_MAX_STYLE_CHARS])
-            look = declared if look is _PLAIN else declared.within(look)
+            look = _declared(style[:_MAX_STYLE_CHARS]).over(look)
         return look
 
     def inherited(self, node: LexborNode | None) -> Look:
@@ -128,23 +172,26 @@ class _Cascade:
             node = node.parent
         look = self._known.get(node.mem_id, self._page_look) if node is not None else self._page_look
         for element in reversed(unknown):
-            own = self.own(element)
-            self._known[element.mem_id] = look = look if own is _PLAIN else own.within(look)
+            self._known[element.mem_id] = look = _within(self.own(element), look)
         return look
 
 
-def take_hidden_text(page: LexborHTMLParser, sheet: str) -> str:
+def take_hidden_text(page: LexborHTMLParser, suspects: list[LexborNode], sheet: str) -> str:
     """Removes the text that cannot be seen from the page, and returns it."""
-    cascade = _Cascade(page, sheet)
+    cascade = _Cascade(sheet[:_MAX_SHEET_CHARS])
+    if cascade.hiding_rules() and page.body:
+        suspects = [page.body]
     seen: set[int] = set()
     hidden = []
-    for suspect in page.css("*" if cascade.from_sheet else _SUSPECTS):
-        if suspect.mem_id in seen or not cascade.own(suspect).hides():
+    for suspect in suspects:
+        if suspect.mem_id in seen:
             continue
         for node in suspect.traverse(include_text=True):
             seen.add(node.mem_id)
-            if node.is_text_node and not node.is_empty_text_node and cascade.inherited(node.parent).hides():
-                hidden.append(node)
+            if node.is_text_node and not node.is_empty_text_node:
+                parent = node.parent
+                if parent and cascade.inherited(parent).hides() and parent.tag not in UNSHOWN_TAGS:
+                    hidden.append(node)
     text = " ".join([node.text_content or "" for node in hidden])
     for node in hidden:
         node.decompose()
