@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import msgspec
 from click.core import ParameterSource
 
-from gampo.daemon.cli.inputs import Inputs, file_options
+from gampo.daemon.cli.inputs import file_options
 from gampo.daemon.cli.options import configured, files_argument, json_option
+from gampo.daemon.cli.rows import open_inputs
 from gampo.daemon.errors import UsageError
 from gampo.daemon.reading.settings import FileOptions
 
@@ -170,8 +170,7 @@ def command(
         raise UsageError("--predictions holds one verdict per row, so it takes one model at a time")
     _check_outputs({"--predictions": predictions, "--report": report}, [*files, Path(config.store.path)])
 
-    file_options = msgspec.structs.replace(file_options, paths=config.topic_format())
-    inputs = Inputs(files, file_options, "Reading", labelled=True)
+    inputs = open_inputs(config, files, file_options, "Reading", labelled=True)
     dataset = read_dataset(inputs, config, classifier)
     chosen_protocol = _ordered(chosen_protocol, dataset, shuffle)
     evaluation = Evaluation(dataset, chosen_protocol, candidates, positive, with_curves=report is not None)

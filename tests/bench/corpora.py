@@ -36,7 +36,7 @@ def load_rows(name, folder=DEFAULT_FOLDER):
 
 def load_examples(name, folder=DEFAULT_FOLDER):
     """Documents and labels in file order, read as `gampo train` reads them."""
-    return [Example(row.document, row.label) for row in load_rows(name, folder)]
+    return [Example(row.document.capped(), row.label) for row in load_rows(name, folder)]
 
 
 def load_mails(name, folder=DEFAULT_FOLDER):
