@@ -1,6 +1,7 @@
 """What ordinary stories look like, and so how much each word of a story should weigh."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -11,24 +12,25 @@ from gampo.model.compiler import compiled
 from gampo.model.contribution import DAMPED, FIXED_POINT_ONE, damp
 from gampo.model.document import Document
 from gampo.model.streaming import encode
-from gampo.model.text import count_terms
+from gampo.model.text import count_terms, word_sequences
 from gampo.model.text.keys import FAMILY_MASK, GRAM, LITERAL, WORD, are_in, family_set
-from gampo.model.watches.common_words import COMMON_WORDS
+from gampo.model.watches.common_words import COMMON_WORDS, EVERYDAY_WORDS
 from gampo.model.watches.definition import IRRELEVANT, WATCH_LABELS
 from gampo.model.watches.lookup import ABSENT, find_row, sorted_keys
-from gampo.model.watches.sums import COLUMNS, DOCUMENTS, SUM_X, Sums
+from gampo.model.watches.sums import COLUMNS, DOCUMENTS, NO_LESSONS, SUM_X, Sums
 
-# The sample starts from this many imagined stories. Each has a listed common word with one probability, any
-# other word with another, and gives those it has a typical frequency.
-PRIOR_STORIES = 40
-COMMON_WORD_PROBABILITY = 0.7
-WORD_PROBABILITY = 0.006
+# The sample starts from this many imagined stories. Each has a common, an everyday or any other word with
+# these probabilities, and at a typical frequency.
+PRIOR_STORIES = 45
+COMMON_PROBABILITY = 0.7
+EVERYDAY_PROBABILITY = 0.2
+WORD_PROBABILITY = 0.01
 TYPICAL_X = 1.5
 
-RARITY_POWER = 0.7
+RARITY_POWER = 0.8
 NUMBER_WEIGHT = 0.5
 # Evidence is nearly an average over the story's words. Long stories wander, so they get this slight lift.
-LENGTH_POWER = 0.2
+LENGTH_POWER = 0.25
 
 _STORY_TERMS = family_set(WORD, GRAM, LITERAL)
 
@@ -56,13 +58,14 @@ def sample_contributions(documents: Sequence[Document]) -> list[bytes]:
 
 @cache
 def _prior() -> Sums:
-    # The commas keep neighbouring characters of a script without spaces from forming pairs.
-    counted = count_terms([Document(COMMON_WORDS.replace(" ", " , "))], "single")
-    keys = np.sort(counted.keys[are_in(_STORY_TERMS, counted.keys)])
-    rows = np.zeros((len(keys), COLUMNS), np.int64)
-    rows[:, DOCUMENTS] = round(PRIOR_STORIES * COMMON_WORD_PROBABILITY)
-    rows[:, SUM_X] = rows[:, DOCUMENTS] * round(TYPICAL_X * FIXED_POINT_ONE)
-    return Sums(sorted_keys(keys), rows, irrelevant=PRIOR_STORIES)
+    prior = replace(NO_LESSONS, irrelevant=PRIOR_STORIES)
+    for words, probability in ((COMMON_WORDS, COMMON_PROBABILITY), (EVERYDAY_WORDS, EVERYDAY_PROBABILITY)):
+        keys = np.unique(word_sequences([Document(words)]).keys)
+        rows = np.zeros((len(keys), COLUMNS), np.int64)
+        rows[:, DOCUMENTS] = round(PRIOR_STORIES * probability)
+        rows[:, SUM_X] = rows[:, DOCUMENTS] * round(TYPICAL_X * FIXED_POINT_ONE)
+        prior = prior.plus(Sums(sorted_keys(keys), rows))
+    return prior
 
 
 @compiled

@@ -23,3 +23,14 @@ _BY_LANGUAGE = {
     "Spanish": "el los las una y por con para al su sus lo como más fue han",
 }
 COMMON_WORDS = " ".join(_BY_LANGUAGE.values())
+
+# Less common than those, but at home in a story on any subject.
+EVERYDAY_WORDS = """
+according added ago april august back based billion come company current day days december due earlier early
+eight end expected february first five four friday go going good government group help high higher including
+january july june know large last late later like long low lower made major make march million monday month
+months national need new news next nine november number october official officials part people percent recent
+report reported reports saturday say second see september set seven six spokesman state statement sunday take
+taken ten think third three thursday time times today told total tuesday two use used want way wednesday week
+weeks work world year years yesterday
+"""

@@ -23,21 +23,25 @@ from gampo.model.watches.sums import (
 
 # A story that the watch's query or label selects starts this far above zero; any other starts below it by
 # BAR, by more while the background is mostly imagined, and by more again if it missed a query or label.
-HEAD_START = 0.3
-BAR = 0.5
-UNCERTAIN_BAR = 0.4
-UNSELECTED_BAR = 0.2
+HEAD_START = 0.45
+BAR = 0.4
+UNCERTAIN_BAR = 0.7
+UNSELECTED_BAR = 0.06
 
 # A lesson moves its own story to at least this far on the right side of zero.
 RELEVANT_MARGIN = 0.75
-IRRELEVANT_MARGIN = 0.7
-BIAS_RATE = 0.005
+IRRELEVANT_MARGIN = 0.65
+# Corrections favour rare words, by a power of their probability. Many people report only wrong alerts; the
+# more one-sided the lessons, the more blame falls on rare words, or the watch's own subject would sink too.
+CREDIT_FOCUS = 0.15
+BLAME_FOCUS = 1.5
+RELEVANT_COUNTERWEIGHT = 3
 # "Irrelevant" blames the rest of a story far more than the words that the query asks for.
 QUERY_WORD_BLAME = 0.2
 
-SMOOTHING = 0.12
+SMOOTHING = 0.1
 # A word's evidence counts in full only once several relevant lessons have it.
-HALF_TRUST_LESSONS = 0.8
+HALF_TRUST_LESSONS = 1
 EPSILON = 0.001
 NAMED_TERMS = 3
 
@@ -103,9 +107,8 @@ def _score(
     relevant: int,
     sample: Ints,
     others: int,
-    bias: float,
 ) -> tuple[Floats, Ints]:
-    scores, heaviest = np.full(len(chosen), bias), np.zeros((len(chosen), NAMED_TERMS), np.int64)
+    scores, heaviest = np.zeros(len(chosen)), np.zeros((len(chosen), NAMED_TERMS), np.int64)
     shares = np.empty(NAMED_TERMS)
     for index, story in enumerate(chosen):
         shares[:] = 0
@@ -124,10 +127,6 @@ def _score(
                     shares[rank], share = share, shares[rank]
                     heaviest[index, rank], key = key, heaviest[index, rank]
     return scores, heaviest
-
-
-def bias(sums: Sums) -> float:
-    return BIAS_RATE * sums.bias / STEP_ONE
 
 
 def bar(background: Background, selects: bool) -> float:
@@ -151,7 +150,6 @@ def score(sums: Sums, background: Background, stories: Stories, chosen: Ints) ->
             sums.relevant,
             background.sums.rows,
             others,
-            bias(sums),
         )
     )
 
@@ -164,14 +162,25 @@ def term_weights(sums: Sums, background: Background) -> tuple[Floats, Floats, In
     return evidence, sums.rows[:, CORRECTION] / _CORRECTION_ONE, sample_rows
 
 
-def contribution(story: Stories, label: str, score_before: float, query_words: Ints) -> bytes:
-    """The lesson that moves a story's score, by the smallest change, past the margin for its label."""
+def _direction(sums: Sums, background: Background, story: Stories, label: str, query_words: Ints) -> Floats:
+    """How a lesson's correction is shared among the story's terms."""
+    probabilities = background.probabilities[story.background_rows]
+    commonness = probabilities / background.probabilities[ABSENT]
     if label == RELEVANT:
-        shortfall, direction = RELEVANT_MARGIN - score_before, story.weights
-    else:
-        shortfall = IRRELEVANT_MARGIN + score_before
-        direction = story.weights * np.where(np.isin(story.keys, query_words), QUERY_WORD_BLAME, 1)
-    steps = np.zeros(len(WATCH_LABELS))
-    if len(story.keys):
+        return story.weights**2 * commonness**-CREDIT_FOCUS
+    one_sidedness = sums.irrelevant / (sums.irrelevant + 1 + RELEVANT_COUNTERWEIGHT * sums.relevant)
+    blame = np.where(np.isin(story.keys, query_words), QUERY_WORD_BLAME, 1)
+    return story.weights * blame * commonness ** -(BLAME_FOCUS * one_sidedness**2)
+
+
+def contribution(
+    sums: Sums, background: Background, story: Stories, label: str, start: float, query_words: Ints
+) -> bytes:
+    """The lesson that moves the story's score just past the margin for its label."""
+    steps, direction = np.zeros(len(WATCH_LABELS)), _direction(sums, background, story, label, query_words)
+    if len(direction):
+        before = start + score(sums, background, story, np.zeros(1, np.int64)).scores[0]
+        shortfall = RELEVANT_MARGIN - before if label == RELEVANT else IRRELEVANT_MARGIN + before
+        direction /= direction.max()
         steps[WATCH_LABELS.index(label)] = max(0, shortfall) / (direction @ story.weights)
     return encode(DAMPED, WATCH_LABELS.index(label), steps, story.keys, story.counts, direction).tobytes()

@@ -7,7 +7,7 @@ import numpy as np
 
 from gampo.model.arrays import Ints
 from gampo.model.contribution import check_contribution
-from gampo.model.statistics import BIAS, LESSONS, Statistics
+from gampo.model.statistics import LESSONS, Statistics
 from gampo.model.watches.definition import WATCH_LABELS
 from gampo.model.watches.lookup import ABSENT, SortedKeys, find_rows, sorted_keys
 
@@ -25,7 +25,6 @@ class Sums:
     rows: Ints
     irrelevant: int = 0
     relevant: int = 0
-    bias: int = 0
 
     @classmethod
     def of(cls, contributions: Iterable[bytes]) -> "Sums":
@@ -41,7 +40,7 @@ class Sums:
             rows[owners, cells["label"] * OF_RELEVANT + column] = cells[field]
         np.add.at(rows[:, CORRECTION], owners, _SIGNS[cells["label"]] * cells["weight"])
         irrelevant, relevant = statistics.classes[:, LESSONS].tolist()
-        return cls(sorted_keys(keys), rows, irrelevant, relevant, int(_SIGNS @ statistics.classes[:, BIAS]))
+        return cls(sorted_keys(keys), rows, irrelevant, relevant)
 
     @property
     def lessons(self) -> int:
@@ -61,7 +60,6 @@ class Sums:
             rows,
             self.irrelevant + sign * other.irrelevant,
             self.relevant + sign * other.relevant,
-            self.bias + sign * other.bias,
         )
 
 

@@ -46,7 +46,7 @@ def triggers(watch: int, sums: Sums, background: Background, bar: float) -> Trig
     postings = np.empty(np.count_nonzero(kept), POSTING)
     postings["watch"], postings["evidence"], postings["correction"] = watch, evidence[kept], corrections[kept]
     kept_share = shares[kept].sum() / (shares.sum() or 1)
-    return Triggers(sums.terms.keys[kept], postings, LENIENCE * kept_share * (bar - scoring.bias(sums)))
+    return Triggers(sums.terms.keys[kept], postings, LENIENCE * kept_share * bar)
 
 
 @compiled
@@ -104,7 +104,7 @@ class _Segment:
         gates = self.gates.copy()
         gates[list(changed)] = np.inf
         is_live = np.isfinite(gates)[self.postings["watch"]]
-        gates[list(changed)] = [max(0, each.gate) for each in changed.values()]
+        gates[list(changed)] = [each.gate for each in changed.values()]
         keys = np.repeat(self.terms.keys, np.diff(self.offsets))
         return _Segment(
             np.concatenate([keys[is_live], *(each.keys for each in changed.values())]),

@@ -212,5 +212,4 @@ class WatchSet:
                 start = scoring.HEAD_START + STRENGTH_WEIGHT
             else:
                 start = -scoring.bar(background, selects)
-            learnt = scoring.score(self._sums(name), background, story, np.zeros(1, np.int64)).scores[0]
-            yield [scoring.contribution(story, label, start + learnt, query_words)]
+            yield [scoring.contribution(self._sums(name), background, story, label, start, query_words)]
