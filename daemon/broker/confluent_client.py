@@ -49,15 +49,24 @@ def translated(doing: str) -> Iterator[None]:
         raise BrokerTrouble(f"Kafka failed while {doing}: {error.name()}: {error.str()}") from None
 
 
+def raise_security_failure(error: KafkaError) -> None:
+    """Otherwise librdkafka would try again for ever, and look like a quiet topic."""
+    # TLS 1.3 refuses a client's certificate after the handshake, which counts as a transport error.
+    if error.code() in (KafkaError._SSL, KafkaError._AUTHENTICATION) or " alert " in error.str():
+        raise KafkaException(error)
+
+
 def connect(client: type[Any], settings: Kafka, options: dict[str, Any]) -> Any:
+    security.check_files(settings)
     tls, sasl = settings.tls, settings.sasl
     options |= {
+        "error_cb": raise_security_failure,
         "bootstrap.servers": ",".join(settings.bootstrap_servers),
         "client.id": "gampo",
         "allow.auto.create.topics": False,
         "reconnect.backoff.max.ms": interface.RECONNECT_MAX_MS,
         "security.protocol": security.security_protocol(settings),
-        "ssl.ca.location": tls.ca_file and str(tls.ca_file),
+        "ssl.ca.location": security.authorities(tls),
         "ssl.certificate.location": tls.certificate_file and str(tls.certificate_file),
         "ssl.key.location": tls.certificate_file and str(tls.key_file or tls.certificate_file),
         "ssl.key.password": security.key_password(tls),
@@ -196,7 +205,11 @@ class ConfluentProducer:
 
     def _count_partitions(self, topic: str) -> int:
         if topic not in self._partition_counts:
-            metadata = self._client.list_topics(topic, REQUEST_TIMEOUT_S).topics[topic]
+            try:
+                metadata = self._client.list_topics(topic, REQUEST_TIMEOUT_S).topics[topic]
+            except KafkaException:
+                self._client.poll(0)  # Raises the cause, if it was TLS or SASL.
+                raise
             if metadata.error:
                 raise KafkaException(metadata.error)
             self._partition_counts[topic] = len(metadata.partitions)

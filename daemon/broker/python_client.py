@@ -1,5 +1,6 @@
 """The adapters for kafka-python."""
 
+import logging
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -31,6 +32,7 @@ CLOSE_TIMEOUT_S = 2
 LASTING_ERRORS: dict[type[Exception], str] = {
     errors.AuthorizationError: "grant the ACLs listed in docs/security.md",
     errors.SaslAuthenticationFailedError: "check kafka.sasl",
+    errors.UnsupportedSaslMechanismError: "set kafka.sasl.mechanism to one that the broker has enabled",
     errors.MessageSizeTooLargeError: "raise the topic's max.message.bytes to Kafka's default or more",
     errors.RecordListTooLargeError: "raise the topic's segment.bytes",
     errors.InvalidRecordError: "check the topic's cleanup.policy and record validation",
@@ -60,7 +62,33 @@ class TokenProvider(AbstractTokenProvider):
         return security.token(self._sasl)
 
 
+class BootstrapFailures(logging.Handler):
+    """kafka-python raises a bare timeout whatever went wrong, and gives the cause only to its log."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.causes: list[Exception] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.funcName == "_do_bootstrap":
+            self.causes += [value for value in record.args or () if isinstance(value, Exception)]
+
+    def explain(self, settings: Kafka) -> GampoError:
+        problem = f"cannot connect to Kafka at {', '.join(settings.bootstrap_servers)}"
+        for cause in self.causes:
+            if isinstance(cause, GampoError):
+                return cause
+            if remedy := LASTING_ERRORS.get(type(cause)):
+                return GampoError(f"{problem}: {cause}; {remedy}")
+        causes = "".join(f"{text}; " for text in dict.fromkeys(map(str, self.causes)))
+        return BrokerTrouble(
+            f"{problem}: {causes}check that it is up, and kafka.bootstrap_servers, kafka.tls and kafka.sasl"
+        )
+
+
 def connect(client: type[Any], settings: Kafka, **options: Any) -> Any:
+    failures, logger = BootstrapFailures(), logging.getLogger("kafka.net.manager")
+    logger.addHandler(failures)
     try:
         with translated("connecting"):
             return client(
@@ -78,10 +106,9 @@ def connect(client: type[Any], settings: Kafka, **options: Any) -> Any:
                 **options,
             )
     except BrokerTrouble:
-        raise BrokerTrouble(
-            f"cannot connect to Kafka at {', '.join(settings.bootstrap_servers)}: check that it is up, "
-            "and kafka.bootstrap_servers, kafka.tls and kafka.sasl"
-        ) from None
+        raise failures.explain(settings) from None
+    finally:
+        logger.removeHandler(failures)
 
 
 def committable(offsets: Mapping[Partition, int]) -> dict[TopicPartition, OffsetAndMetadata]:

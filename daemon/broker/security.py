@@ -27,6 +27,19 @@ def ssl_context(tls: Tls) -> ssl.SSLContext:
     return context
 
 
+def authorities(tls: Tls) -> str | None:
+    """Where `ssl_context` finds them. Left to itself, librdkafka would overlook SSL_CERT_FILE."""
+    system = ssl.get_default_verify_paths()
+    return str(tls.ca_file) if tls.ca_file else system.cafile or system.capath
+
+
+def check_files(settings: Kafka) -> None:
+    """librdkafka reads these later or in a callback, and does not say which one is at fault."""
+    if settings.tls.in_use:
+        ssl_context(settings.tls)
+    token(settings.sasl)
+
+
 def key_password(tls: Tls) -> str | None:
     return read_secret(tls.key_password, tls.key_password_file)
 
