@@ -57,6 +57,7 @@ class Worker(threading.Thread):
         self.trouble: Exception | None = None
         self.troubled_since: float | None = None
         self._session_start = 0.0
+        shared.metrics.restarts.labels(name)
 
     def session(self) -> None:
         """Connect, then loop, calling `beat` every time round. Nothing in memory outlives it."""
