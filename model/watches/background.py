@@ -31,12 +31,15 @@ RARITY_POWER = 0.8
 NUMBER_WEIGHT = 0.5
 # Evidence is nearly an average over the story's words. Long stories wander, so they get this slight lift.
 LENGTH_POWER = 0.25
+# Every story is weighed as if it had a few more words, so that one word cannot carry a very short one.
+PADDING_WORDS = 3
+PADDING_WEIGHT = 2.0
 
 _STORY_TERMS = family_set(WORD, GRAM, LITERAL)
 
 
 class Stories(NamedTuple):
-    """A batch of documents. Each one's `weights` have unit length."""
+    """A batch of documents. Each one's `weights` have nearly unit length."""
 
     offsets: Ints
     keys: Ints
@@ -76,7 +79,7 @@ def _weigh(
     weights, rows = np.empty(len(keys)), np.empty(len(keys), np.int64)
     kept = 0
     for story in range(len(offsets) - 1):
-        total = squares = 0.0
+        total, squares = PADDING_WORDS * PADDING_WEIGHT, PADDING_WORDS * PADDING_WEIGHT**2
         for term in range(offsets[story], offsets[story + 1]):
             key = keys[term]
             if not _STORY_TERMS >> (key & FAMILY_MASK) & 1:
@@ -88,11 +91,10 @@ def _weigh(
             keys[kept], counts[kept], weights[kept], rows[kept] = key, counts[term], weight, row
             total, squares, kept = total + weight, squares + weight * weight, kept + 1
         kept_offsets[story + 1] = kept
-        if total > 0:
-            length = np.sqrt(squares)
-            for term in range(kept_offsets[story], kept):
-                weights[term] /= length
-            scales[story] = (length / total) ** (1 - LENGTH_POWER)
+        length = np.sqrt(squares)
+        for term in range(kept_offsets[story], kept):
+            weights[term] /= length
+        scales[story] = (length / total) ** (1 - LENGTH_POWER)
     return kept_offsets, keys[:kept], counts[:kept], weights[:kept], rows[:kept], scales
 
 

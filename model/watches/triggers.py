@@ -1,7 +1,6 @@
 """An inverted index that picks out the few stories worth scoring for each trained watch.
 
-It leaves out the terms that are common and weigh little, which are nearly all of the work, and lowers each
-watch's bar to make up for them.
+Its weights date from when a watch last changed or the background last moved on, so it only proposes.
 """
 
 from collections.abc import Mapping
@@ -15,15 +14,10 @@ from gampo.model.compiler import compiled
 from gampo.model.watches import scoring
 from gampo.model.watches.background import Background, Stories
 from gampo.model.watches.lookup import ABSENT, find_row, sorted_keys
-from gampo.model.watches.sums import OF_RELEVANT, SUM_X, Sums
+from gampo.model.watches.sums import Sums
 
-# A term is indexed if its weight is at least this many times its probability in a story, or if it is one of
-# the watch's main terms.
-WEIGHT_PER_PROBABILITY = 10.0
-MAIN_TERMS = 12
-TYPICAL_EVIDENCE_SCALE = 0.2
-# A story is scored when its indexed terms reach this share of what they would need if it were typical.
-LENIENCE = 0.7
+# A story is scored when the indexed weights bring it to this share of the bar.
+LENIENCE = 0.85
 # Changed watches wait in a small index of their own, so that a lesson does not rebuild the whole.
 MAX_RECENT_WATCHES = 32
 
@@ -37,16 +31,11 @@ class Triggers(NamedTuple):
 
 
 def triggers(watch: int, sums: Sums, background: Background, bar: float) -> Triggers:
-    evidence, corrections, sample_rows = scoring.term_weights(sums, background)
-    weights = (TYPICAL_EVIDENCE_SCALE * evidence + corrections).clip(0) * background.rarities[sample_rows]
-    shares = weights * sums.rows[:, OF_RELEVANT + SUM_X]
-    kept = weights > WEIGHT_PER_PROBABILITY * background.probabilities[sample_rows]
-    main = np.argsort(shares)[-MAIN_TERMS:]
-    kept[main] |= shares[main] > 0
+    evidence, corrections = scoring.term_weights(sums, background)
+    kept = np.logical_or(evidence, corrections)
     postings = np.empty(np.count_nonzero(kept), POSTING)
     postings["watch"], postings["evidence"], postings["correction"] = watch, evidence[kept], corrections[kept]
-    kept_share = shares[kept].sum() / (shares.sum() or 1)
-    return Triggers(sums.terms.keys[kept], postings, LENIENCE * kept_share * bar)
+    return Triggers(sums.terms.keys[kept], postings, LENIENCE * bar)
 
 
 @compiled

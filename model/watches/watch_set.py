@@ -14,16 +14,15 @@ from gampo.model.interface import Example, Verdicts
 from gampo.model.text import spell_words
 from gampo.model.watches import scoring
 from gampo.model.watches.background import Background, Stories
-from gampo.model.watches.definition import BACKGROUND, RELEVANT, Match, Watch
+from gampo.model.watches.definition import BACKGROUND, Match, Watch
 from gampo.model.watches.keywords import KeywordQuery
 from gampo.model.watches.lessons import Lessons
 from gampo.model.watches.sample import Sample
 from gampo.model.watches.starts import Reading, Starts
 from gampo.model.watches.sums import NO_LESSONS, Sums
+from gampo.model.watches.teaching import contribution
 from gampo.model.watches.triggers import TriggerIndex, triggers
 
-# How far the strength of a query's or label's match can lift a score. It mostly orders equals.
-STRENGTH_WEIGHT = 0.1
 MAX_SPELLINGS = 50_000
 
 
@@ -160,7 +159,8 @@ class WatchSet:
                         watch,
                         self._sums(self._names[watch]),
                         background,
-                        scoring.bar(background, bool(selects[watch])) - STRENGTH_WEIGHT * selects[watch],
+                        scoring.bar(background, bool(selects[watch]))
+                        - scoring.STRENGTH_WEIGHT * selects[watch],
                     )
                     for watch in self._unindexed
                 }
@@ -175,21 +175,23 @@ class WatchSet:
         bars = np.where(
             self._arranged().selects[watches], scoring.bar(background, True), scoring.bar(background, False)
         )
-        scores = np.where(selected, scoring.HEAD_START, -bars) + STRENGTH_WEIGHT * strengths
+        scores = np.where(selected, scoring.HEAD_START, -bars) + scoring.STRENGTH_WEIGHT * strengths
         heaviest = np.zeros((len(stories), scoring.NAMED_TERMS), np.int64)
         if batch is not None:
-            order = np.argsort(watches, kind="stable")
-            edges = np.flatnonzero(np.diff(watches[order], prepend=-1, append=-1)).tolist()
-            for start, end in pairwise(edges):
-                pairs = order[start:end]
-                name = self._names[watches[pairs[0]]]
-                if name in self._trained:
-                    learnt, heaviest[pairs] = scoring.score(
-                        self._sums(name), background, batch, stories[pairs]
-                    )
-                    scores[pairs] += learnt
+            learnt, heaviest = scoring.score(background, batch, stories, self._judges(watches))
+            scores += learnt
         scores[vetoed] = np.minimum(scores[vetoed], 0) - bars[vetoed]
         return _Scored(scores, selected, heaviest)
+
+    def _judges(self, watches: Ints) -> Iterator[tuple[Sums, Ints]]:
+        """The sums of each trained watch among these, and the places where it stands."""
+        order = np.argsort(watches, kind="stable")
+        edges = np.flatnonzero(np.diff(watches[order], prepend=-1, append=-1))
+        for watch, (start, end) in zip(
+            watches[order[edges[:-1]]].tolist(), pairwise(edges.tolist()), strict=True
+        ):
+            if (name := self._names[watch]) in self._trained:
+                yield self._lessons[name].sums, order[start:end]
 
     def _resemblances(self, documents: Sequence[Document], stories: Ints, heaviest: Ints) -> list[str]:
         spellings, reasons = self._spellings, []
@@ -205,11 +207,5 @@ class WatchSet:
     def _contributions(self, name: str, examples: Sequence[Example]) -> Iterator[list[bytes]]:
         background, selects = self._sample.background, self._watches.get(name, Watch()).selects
         query_words = self._queries[name].wanted_words if name in self._queries else np.zeros(0, np.int64)
-        for document, label, _ in examples:
-            story = background.read([document])
-            # A lesson comes without verdicts, so it is sized for the start that would be hardest to overcome.
-            if selects and label != RELEVANT:
-                start = scoring.HEAD_START + STRENGTH_WEIGHT
-            else:
-                start = -scoring.bar(background, selects)
-            yield [scoring.contribution(self._sums(name), background, story, label, start, query_words)]
+        for example in examples:
+            yield [contribution(self._sums(name), background, example, selects, query_words)]
