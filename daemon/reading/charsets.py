@@ -4,6 +4,7 @@ import re
 from binascii import a2b_base64, a2b_qp
 from encodings.aliases import aliases
 from functools import lru_cache
+from string import ascii_letters, digits
 
 # Senders name a charset and then use its superset; browsers read them likewise.
 _SUPERSETS = {
@@ -26,8 +27,11 @@ _CHARSETS = frozenset(
     if codec.startswith(("ascii", "big5", "cp", "euc", "gb", "hz", "iso", "koi", "mac", "shift", "utf"))
 )
 _ENCODED_WORD = re.compile(r"=\?([^?\s]{1,40})\?([bq])\?([^?]*)\?=(?:\s+(?==\?))?", re.I | re.A)
-_BASE64_LINES = re.compile(rb"(?:[ \t]*[A-Za-z0-9+/=]*+[ \t]*(?:\n|\Z))*+")
-_NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/=]+")
+_NOT_BASE64 = bytes(set(range(256)) - set(f"{ascii_letters}{digits}+/=".encode()))
+# A line of words or one that starts with a rule; after padding or a blank line, any line that is not base64.
+_FOOTER = re.compile(
+    rb"\n(?:[ \t]*+(?:[^A-Za-z0-9+/=\s]|\S++[ \t]++\S)|(?<=[=\n]\n)[A-Za-z0-9+/=]*+[^A-Za-z0-9+/=\s])"
+)
 
 
 @lru_cache(maxsize=256)
@@ -41,23 +45,23 @@ def decode_text(data: bytes, charset: str, damage: list[str]) -> str:
     codec = _codec(charset) if charset else "ascii"
     if codec is None:
         damage.append("unknown-charset")
+    named = None if codec == "ascii" else codec
     try:
-        text = data.decode("utf-8" if codec in (None, "ascii") else codec or "")
+        text = data.decode(named or "utf-8")
     except UnicodeError:
         damage.append("wrong-charset")
-        text = data.decode("cp1252" if codec in (None, "ascii") else codec or "", "replace")
+        text = data.decode(named or "cp1252", "replace")
     # UTF-7 alone can spell a lone surrogate, which no later step could encode.
     return text.encode(errors="replace").decode() if codec == "utf_7" else text
 
 
 def decode_base64(data: bytes, damage: list[str]) -> tuple[bytes, bytes]:
     """The decoded bytes, and any plain text that a mailing list put after them."""
-    lines = _BASE64_LINES.match(data)
-    end = lines.end() if lines else 0
-    if not data[:end].strip():
-        end = len(data)
-    encoded, footer = _NOT_BASE64.sub(b"", data[:end]), data[end:]
-    if footer or len(encoded) % 4:
+    data = data.lstrip()
+    found = _FOOTER.search(data)
+    body, footer = (data[: found.start()], data[found.start() :]) if found else (data, b"")
+    encoded = body.translate(None, _NOT_BASE64)
+    if footer or len(encoded) % 4 or len(encoded) != len(body.translate(None, b" \t\n")):
         damage.append("bad-base64")
     # Padding may come in the middle. A single letter left over holds less than a byte.
     runs = (run[:-1] if len(run) % 4 == 1 else run for run in encoded.split(b"=") if run)

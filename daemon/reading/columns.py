@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gampo.daemon.errors import UsageError
 from gampo.daemon.reading.labels import normal_label
+from gampo.daemon.reading.limits import MAX_COLUMNS
 from gampo.daemon.reading.settings import FileOptions
 
 Cells = list[str]
@@ -103,7 +104,8 @@ def _guess_text(rows: list[Cells], free: list[int]) -> int | None:
         free = [index for index in free if not _holds_labels(_column(rows, index))] or free
     sizes = {index: sum(map(len, _column(rows, index))) for index in free}
     worded = [index for index in free if not all(map(_could_be_name, _column(rows, index)))]
-    leading = [index for index in free if sizes[index] * _TEXT_LEAD > max(sizes.values())]
+    largest = max(sizes.values(), default=0)
+    leading = [index for index in free if sizes[index] * _TEXT_LEAD > largest]
     return _only(worded) if worded else _only(leading)
 
 
@@ -201,6 +203,9 @@ def _title_rows(rows: list[Cells]) -> int:
 
 def find_layout(rows: list[Cells], options: FileOptions, name: str) -> Layout:
     """Takes the first rows of a table, without the empty ones."""
+    if len(rows[0]) > MAX_COLUMNS:
+        raise UsageError(f"{name} has more than {MAX_COLUMNS:,} columns")
+    rows = [cells[:MAX_COLUMNS] for cells in rows]
     position = named_header(rows, options)
     titles = 0
     if position is None:
@@ -225,7 +230,10 @@ def find_layout(rows: list[Cells], options: FileOptions, name: str) -> Layout:
             if (text := _guess_text(body, free())) is None:
                 raise _ambiguous("text", name, header, width)
             columns["text"] = text
-    if "label" not in columns and options.labelled and not options.label:
+    if "label" not in columns and options.label:
+        # A file that turns out to hold both classes must not be learnt as one.
+        columns.update(("label", index) for index in _ham_or_spam(body, free())[:1])
+    elif "label" not in columns and options.labelled:
         # Among many named columns, one with few values is as likely a country or a language.
         candidates = _ham_or_spam(body, free()) if header and len(free()) > 1 else free()
         if (label := _guess_label(body, candidates)) is None:

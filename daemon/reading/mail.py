@@ -6,7 +6,13 @@ from gampo.daemon.errors import Refusal
 from gampo.daemon.reading import mime
 from gampo.daemon.reading.charsets import decode_text, repair_header
 from gampo.daemon.reading.headers import header_atoms, route_atoms, sender_atoms, subject_without_filter_tags
-from gampo.daemon.reading.limits import MAX_FORWARDED_MAILS, MAX_HTML_PARTS, MAX_ID_CHARS, MAX_MIME_PARTS
+from gampo.daemon.reading.limits import (
+    MAX_FORWARDED_MAILS,
+    MAX_HTML_PARTS,
+    MAX_ID_CHARS,
+    MAX_MIME_PARTS,
+    MAX_SHOWN_MAIL_DEPTH,
+)
 from gampo.daemon.reading.markup import read_html
 from gampo.daemon.reading.types import Message
 from gampo.model.document import MAX_FIELD_CHARS, MAX_TEXT_CHARS, Document, FieldKind
@@ -22,7 +28,7 @@ class _Body:
 
     def __init__(self, damage: list[str]) -> None:
         self.damage = damage
-        self._html_parts = 0
+        self._parts = self._html_parts = 0
         self.texts: list[str] = []
         self.hidden: list[str] = []
         self.urls: list[str] = []
@@ -30,17 +36,17 @@ class _Body:
         self.attachments: list[str] = []
         self.structure: list[str] = []
 
-    def read(self, root: mime.Part, root_headers: mime.Headers) -> None:
+    def read(self, root: mime.Part, root_headers: mime.Headers, depth: int = 0) -> None:
         waiting = [root]
-        for _ in range(MAX_MIME_PARTS):
-            if not waiting:
+        while waiting:
+            if self._parts == MAX_MIME_PARTS:
+                self.damage.append("many-parts")
                 return
+            self._parts += 1
             part = waiting.pop()
             media_type = _media_type(part)
             self.structure.append(media_type)
             if children := part.children:
-                if part.is_message:
-                    self._attach(part, media_type)
                 waiting += [_shown(children)] if media_type == "multipart/alternative" else children[::-1]
             elif media_type in _SHOWN_TYPES and (part is root or part.disposition != "attachment"):
                 self._show(
@@ -48,8 +54,16 @@ class _Body:
                 )
             else:
                 self._attach(part, media_type)
-        if waiting:
-            self.damage.append("many-parts")
+                if media_type == mime.ATTACHED_MAIL and depth < MAX_SHOWN_MAIL_DEPTH:
+                    self._show_mail(part, depth + 1)
+
+    def _show_mail(self, part: mime.Part, depth: int) -> None:
+        try:
+            root, _ = mime.parse(mime.attached_mail(part), self.damage)
+        except Refusal:
+            self.damage.append("bad-attached-mail")
+        else:
+            self.read(root, mime.headers_of(root), depth)
 
     def _show(self, data: bytes, headers: mime.Headers, media_type: str) -> None:
         charset, encoding = mime.charset_of(headers), mime.encoding_of(headers)
@@ -143,7 +157,7 @@ def read_attached_mails(raw: bytes) -> list[Message]:
     waiting, attached = [mime.parse(raw, [])[0]], []
     while waiting:
         part = waiting.pop()
-        if part.is_message or part.filename.lower().endswith(".eml"):
+        if _media_type(part) == mime.ATTACHED_MAIL or part.filename.lower().endswith(".eml"):
             attached.append(part)
         else:
             waiting += part.children[::-1]
@@ -153,7 +167,4 @@ def read_attached_mails(raw: bytes) -> list[Message]:
         )
     if len(attached) > MAX_FORWARDED_MAILS:
         raise Refusal("too_large", f"the report has more than {MAX_FORWARDED_MAILS} mails attached")
-    return [
-        read_mail(mime.content(part.content or b"", mime.encoding_of(mime.headers_of(part)), [])[0])
-        for part in attached
-    ]
+    return [read_mail(mime.attached_mail(part)) for part in attached]

@@ -13,19 +13,29 @@ Part = PyLazyMimePart
 Headers = dict[str, list[str]]
 
 UNBOUNDED = "text/x-unbounded"
+ATTACHED_MAIL = "message/x-rfc822"
 
-# The parser rejects sloppy base64, drops 8-bit bytes from quoted-printable and offers no undecoded body.
-# Under this name it does not see the header, so the decoding is left to `content`.
-_ENCODING_HEADER = re.compile(rb"\n[Cc](?i:ontent-transfer-encoding)[ \t]*:")
-_RENAMED_HEADER = b"\nContent-Transfer-Encoding_:"
+# Two jobs are taken from the parser by renaming what it looks for. It rejects sloppy base64, drops 8-bit bytes
+# from quoted-printable and offers no undecoded body, so `content` decodes. And it copies an attached mail
+# once per level of nesting, so those are left whole: by type, as a digest's default, or in an encoded word.
+_TAKEN_OVER = re.compile(
+    rb"\n[Cc](?i:ontent-t(?:(ransfer-encoding)[ \t]*+:"
+    rb"|ype[ \t]*+:\s*+(?:(message/rfc822)|(multipart/digest)|([\w/]{0,20}=\?))))"
+)
+_RENAMED = {
+    1: b"\nContent-Transfer-Encoding_:",
+    2: b"\nContent-Type: " + ATTACHED_MAIL.encode(),
+    3: b"\nContent-Type: multipart/x-digest",
+    4: b"\nContent-Type: text/plain; =?",
+}
 _RENAMED_KEY = "content-transfer-encoding_"
 
 _QUOTED_FROM = re.compile(rb"\n>+From ")
-_ENVELOPE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:>?From (?![ \t]*:)[^\n]*\n\s*)*+")
+_ENVELOPE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:>?From (?![ \t]*+:)[^\n]*+\n\s*+){0,4}")
 _INDENT_AFTER_BOUNDARY = re.compile(rb"(\n--[^\n]*+\n)(?=[ \t])")
 _DELIMITER_LINE = re.compile(rb"\n--([^\n]*)")
 _MULTIPART_HEADER = re.compile(
-    rb"\ncontent-type[ \t]*:\s*+(multipart/[\w-]*)([^\n]*+(?:\n[ \t][^\n]*+)*+)", re.I
+    rb"\ncontent-type[ \t]*:\s*+(multipart/[\w-]*)([^\n]*+(?:\n[ \t][^\n]*+){0,50})", re.I
 )
 _BOUNDARY = re.compile(rb'boundary\s*+=\s*+(?:"([^"\n]{1,200})"|([^\s;"]+))', re.I)
 _CHARSET = re.compile(r"""charset\s*+=\s*+(?:3D)?["']?([\w.:-]{1,40})""", re.I | re.A)
@@ -40,7 +50,7 @@ def _canonical(raw: bytes) -> bytes:
     # mbox writers disagree on how to quote these lines, so no reader can tell how many `>` were there.
     if b">From " in raw:
         raw = _QUOTED_FROM.sub(b"\nFrom ", raw)
-    return _ENCODING_HEADER.sub(_RENAMED_HEADER, raw)[1:]
+    return _TAKEN_OVER.sub(lambda header: _RENAMED[header.lastindex or 1], raw)[1:]
 
 
 def parse(raw: bytes, damage: list[str]) -> tuple[Part, bytes]:
@@ -126,3 +136,7 @@ def content(data: bytes, encoding: str, damage: list[str]) -> tuple[bytes, bytes
     if encoding == "base64":
         return decode_base64(data, damage)
     return (a2b_qp(data) if encoding == "quoted-printable" else data), b""
+
+
+def attached_mail(part: Part) -> bytes:
+    return content(part.content or b"", encoding_of(headers_of(part)), [])[0]

@@ -6,7 +6,7 @@ SNIFFED_BYTES = 65_536
 
 # An object, a list of objects, or an object encoded twice. "{name} won" and "[urgent] call" are text.
 _JSON = re.compile(rb"""(?:\xef\xbb\xbf)?\s*+(?:\[\s*+|"(?=\{\\"))?\{\s*+(?:["'}\\]|\w++\s*+:|\Z)""")
-_FIRST_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:>?From [^\n]*+\n)*+([A-Za-z][!-9;-~]*+)[ \t]*:")
+_FIRST_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:>?From [^\n]*+\n){0,4}([A-Za-z][!-9;-~]*+)[ \t]*:")
 # People type these at the top of a note as well. The others only software writes.
 _TYPED_HEADERS = (b"from", b"to", b"cc", b"subject", b"date", b"reply-to")
 _ADDED_HEADERS = (

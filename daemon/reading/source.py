@@ -29,7 +29,7 @@ _MAX_CHAOS = 0.2
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\0": lzma.open,
-    b"BZh91AY&SY": bz2.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
 _UNREAD_FORMATS = {
     b"PK\3\4": "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV",

@@ -16,7 +16,7 @@ _SAMPLE_CHARS = 2**22
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;]*', re.I)
 # A delimiter gives at least this share of the rows one width, or a label at their start or end.
 _MIN_AGREEMENT = 0.6
-_BARE_QUOTE = re.compile(r'(?:[^\t"]*+\t| *+"(?:[^"]|"")*+" *+\t)*+ *+[^\t" ][^\t"]*+"')
+_BARE_QUOTE = re.compile(r'(?:[^\t"]*+\t| *+(?:"[^"]*+")+ *+\t)* *+[^\t" ][^\t"]*+"')
 
 
 def _rows(sample: list[str], splitter: CellSplitter) -> list[tuple[int, Cells]]:

@@ -1,11 +1,13 @@
 """Finds the text of an HTML page that a reader cannot see."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+Element = tuple[LexborNode, dict[str, str | None]]
 
 
 class Look(NamedTuple):
@@ -14,24 +16,27 @@ class Look(NamedTuple):
     removed: bool | None = None  # No descendant can undo this one.
     invisible: bool | None = None
     tiny: bool | None = None
-    white: bool | None = None
-    backed: bool | None = None  # By something other than white.
+    colour: str | None = None
+    background: str | None = None
 
     def over(self, weaker: "Look") -> "Look":
         return _merged(self, weaker)
 
     def hides(self) -> bool:
-        return bool(self.removed or self.invisible or self.tiny or (self.white and not self.backed))
+        return bool(self.removed or self.invisible or self.tiny or self.colour == (self.background or _WHITE))
 
 
 UNSHOWN_TAGS = ("script", "style", "title", "iframe", "noembed", "noframes")
-# Selects every element for which `may_hide` can be true.
+# The elements that `take_hidden_text` must be given.
 SUSPECTS = '[hidden],[style],[color^="#f" i],[color^="f" i],[color="white" i]'
 
 _PLAIN = Look()
+_HIDDEN_LOOK = Look(removed=True)
 _MAX_STYLE_CHARS = 4_000
 _MAX_SHEET_CHARS = 2**17
-_LINK_LOOK = Look(white=False)
+_LINK_LOOK = Look(colour="link")
+_WHITE = "#ffffff"
+_MAX_COLOUR_CHARS = 40
 _SMALLEST_LEGIBLE_PX = 3
 _FAINTEST_LEGIBLE_OPACITY = 0.05
 _OFF_SCREEN_PX = -500
@@ -39,14 +44,14 @@ _PX_PER_UNIT = {"": 1, "px": 1, "pt": 4 / 3, "rem": 16, "em": 16, "%": 0.16}
 
 _LENGTH = re.compile(r"(-?(?:\d++\.?\d*+|\.\d+))([a-z%]*)", re.A)
 _FONT_SIZE = re.compile(r"(?<![\w.])(?:0(?![\d.])|[\d.]++(?:px|pt|r?em|%))", re.A)
-_WHITE = re.compile(r"white|#?fff|#?f[a-f]f[a-f]f[a-f]|rgba?\( ?25\d[, ]+25\d[, ]+25\d(?:[, ]+1)? ?\)")
+_NEARLY_WHITE = re.compile(r"white|#?fff|#?f[a-f]f[a-f]f[a-f]|rgba?\( ?25\d[, ]+25\d[, ]+25\d(?:[, ]+1)? ?\)")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.S)
 _SIMPLE_SELECTOR = re.compile(r"(?:[a-z][a-z0-9]*)?(?:[.#][a-z_][\w-]*)?", re.I | re.A)
 
 
 @lru_cache(maxsize=4096)
 def _merged(stronger: Look, weaker: Look) -> Look:
-    return Look(*(other if value is None else value for value, other in zip(stronger, weaker, strict=True)))
+    return weaker._replace(**{name: value for name, value in stronger._asdict().items() if value is not None})
 
 
 @lru_cache(maxsize=4096)
@@ -67,6 +72,18 @@ def _is_tiny(size: str | None) -> bool | None:
         return True
     # A multiple of the parent's size is as tiny as the parent.
     return None if re.search(r"(?:\dem|%)$", size or "") else False
+
+
+def _colour(value: str | None) -> str | None:
+    """One spelling for the usual ways to write a colour."""
+    value = (value or "")[:_MAX_COLOUR_CHARS].strip().lower()
+    if value in ("", "none", "transparent", "inherit"):
+        return None
+    if _NEARLY_WHITE.fullmatch(value):
+        return _WHITE
+    if value[0] == "#" and len(value) == 4:
+        return "#" + "".join(digit * 2 for digit in value[1:])
+    return "#000000" if value == "black" else value
 
 
 def _size_in(font: str | None) -> str | None:
@@ -97,20 +114,21 @@ def _declared(style: str) -> Look:
         invisible=colour == "transparent"
         or {"hidden": True, "collapse": True, "visible": False}.get(rules.get("visibility", "")),
         tiny=_is_tiny(rules.get("font-size") or _size_in(rules.get("font"))),
-        white=bool(_WHITE.fullmatch(colour)) if colour else None,
-        backed=None
-        if background in (None, "none", "transparent")
-        else not _WHITE.fullmatch(background or ""),
+        colour=_colour(colour),
+        background=_colour(background),
     )
 
 
-def may_hide(attributes: Mapping[str, str | None]) -> bool:
-    style, colour = attributes.get("style"), attributes.get("color")
-    return bool(
-        "hidden" in attributes
-        or (style and _declared(style[:_MAX_STYLE_CHARS]).hides())
-        or (colour and _WHITE.fullmatch(colour.lower()))
-    )
+def _suspects(elements: Iterable[Element]) -> list[LexborNode]:
+    """Those that hide by themselves, or have a colour that is also a background somewhere."""
+    looks = []
+    for node, attributes in elements:
+        if "hidden" in attributes or ("color" in attributes and _colour(attributes["color"]) == _WHITE):
+            looks.append((node, _HIDDEN_LOOK))
+        elif style := attributes.get("style"):
+            looks.append((node, _declared(style[:_MAX_STYLE_CHARS])))
+    backgrounds = {look.background for _, look in looks if look.background}
+    return [node for node, look in looks if look.hides() or look.colour in backgrounds]
 
 
 def _sheet_rules(sheet: str) -> Iterator[tuple[str, Look]]:
@@ -132,10 +150,10 @@ class _Cascade:
         for selector, look in _sheet_rules(sheet.lower()):
             self.rules[selector] = look.over(self.rules.get(selector, _PLAIN))
         # Not every rule is followed, so with a sheet's backgrounds about, white text may well be legible.
-        self._page_look = Look(backed="background" in sheet.lower())
+        self._page_look = Look(background="unknown" if "background" in sheet.lower() else None)
         self._known: dict[int, Look] = {}
 
-    def hiding_rules(self) -> bool:
+    def has_hiding_rules(self) -> bool:
         return any(look.over(self._page_look).hides() for look in self.rules.values())
 
     def own(self, node: LexborNode) -> Look:
@@ -152,8 +170,8 @@ class _Cascade:
             look = Look(
                 removed="hidden" in attributes or None,
                 tiny=False if "size" in attributes else None,
-                white=bool(_WHITE.fullmatch(colour.lower())) if colour else None,
-                backed=not _WHITE.fullmatch(background.lower()) if background else None,
+                colour=_colour(colour),
+                background=_colour(background),
             )
         if self.rules:
             names = [f".{name}" for name in (attributes.get("class") or "").split()]
@@ -176,11 +194,10 @@ class _Cascade:
         return look
 
 
-def take_hidden_text(page: LexborHTMLParser, suspects: list[LexborNode], sheet: str) -> str:
+def take_hidden_text(page: LexborHTMLParser, elements: list[Element], sheet: str) -> str:
     """Removes the text that cannot be seen from the page, and returns it."""
     cascade = _Cascade(sheet[:_MAX_SHEET_CHARS])
-    if cascade.hiding_rules() and page.body:
-        suspects = [page.body]
+    suspects = [page.body] if cascade.has_hiding_rules() and page.body else _suspects(elements)
     seen: set[int] = set()
     hidden = []
     for suspect in suspects:

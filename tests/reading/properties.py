@@ -1,0 +1,48 @@
+"""What must hold for any bytes. The property tests and the fuzzer share these checks."""
+
+from contextlib import suppress
+
+from gampo.daemon.errors import GampoError, Refusal
+from gampo.daemon.reading.feedback import encode_feedback, read_feedback
+from gampo.daemon.reading.files import FileOptions, Row, encode_message, read_rows
+from gampo.daemon.reading.limits import REFUSAL_REASONS
+from gampo.daemon.reading.message import MessageReader
+from gampo.daemon.reading.settings import TopicFormat
+
+FORMATS = ("auto", "json", "text", "mail")
+SUFFIXES = ("", ".jsonl", ".csv", ".tsv", ".mbox")
+
+_READERS = {form: MessageReader(TopicFormat(form)) for form in FORMATS}
+
+
+def check_message(value, form):
+    """Returns the document, or None after a reasoned refusal."""
+    try:
+        message = _READERS[form].read(value)
+    except Refusal as refusal:
+        assert refusal.reason in REFUSAL_REASONS and refusal.detail
+        return None
+    sent = encode_message(Row(message.id or "m1", message.document), TopicFormat())
+    assert _READERS["auto"].read(sent).document.content_hash() == message.document.content_hash()
+    return message.document
+
+
+def check_feedback(value):
+    try:
+        results = read_feedback(value)
+    except Refusal as refusal:
+        assert refusal.reason in REFUSAL_REASONS and refusal.detail
+        return
+    assert results
+    for feedback in results:
+        assert read_feedback(encode_feedback(feedback)) == [feedback]
+
+
+def check_file(path, content, labelled):
+    path.write_bytes(content)
+    with suppress(GampoError):
+        for row in read_rows(path, FileOptions(labelled=labelled)):
+            assert row.where.startswith(str(path))
+            if isinstance(row, Row):
+                assert row.id.encode() and row.document.content_hash()
+                assert not labelled or row.forget or row.label.encode()
