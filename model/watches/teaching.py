@@ -9,8 +9,8 @@ from gampo.model.streaming import encode
 from gampo.model.watches import scoring
 from gampo.model.watches.background import Background, Stories
 from gampo.model.watches.definition import IRRELEVANT, RELEVANT, WATCH_LABELS
-from gampo.model.watches.lookup import ABSENT
-from gampo.model.watches.sums import Sums
+from gampo.model.watches.lookup import ABSENT, find_rows
+from gampo.model.watches.sums import DOCUMENTS, OF_IRRELEVANT, Sums
 
 # A lesson aims to put its story this far on the right side of zero. Terms below their floor can make it fall
 # short, and then the step is enlarged until the story is at least MIN_LEAD there.
@@ -24,7 +24,7 @@ CREDIT_FOCUS = 0.15
 BLAME_FOCUS = 1.5
 RELEVANT_COUNTERWEIGHT = 3
 # "Irrelevant" blames the rest of a story far more than the words that the query asks for.
-QUERY_WORD_BLAME = 0.2
+QUERY_WORD_BLAME = 0.01
 
 
 def _shares(sums: Sums, background: Background, story: Stories, label: str, query_words: Ints) -> Floats:
@@ -35,6 +35,9 @@ def _shares(sums: Sums, background: Background, story: Stories, label: str, quer
     else:
         one_sidedness = sums.irrelevant / (sums.irrelevant + 1 + RELEVANT_COUNTERWEIGHT * sums.relevant)
         blame = np.where(np.isin(story.keys, query_words), QUERY_WORD_BLAME, 1)
+        # Words that were blamed before are more likely to be the watch's subject than this story's fault.
+        rows = find_rows(*sums.terms, story.keys)
+        commonness[rows != ABSENT] += sums.rows[rows[rows != ABSENT], OF_IRRELEVANT + DOCUMENTS]
         shares = story.weights * blame * commonness ** -(BLAME_FOCUS * one_sidedness**2)
     return np.asarray(shares / shares.max(initial=0))
 

@@ -1,0 +1,228 @@
+"""Watches: F1 as they learn, CPU as they multiply, and duplicate detection.
+
+python -m tests.bench.watches [f1] [variants] [cpu] [duplicates] [--corpora FOLDER]
+"""
+
+import argparse
+import random
+import re
+import time
+from collections import Counter, defaultdict
+from statistics import mean
+
+from gampo.model.document import Document
+from gampo.model.interface import Example
+from gampo.model.watches import Watch, WatchSet
+from gampo.model.watches.duplicates import RecentStories, sketch
+from gampo.model.watches.simulation import replay
+from gampo.model.watches.sketches import are_copies
+from tests.bench.corpora import DEFAULT_FOLDER, load_examples
+
+STARTING_STORIES = 5
+R8_QUERIES = {
+    "crude": "crude OR oil OR opec",
+    "trade": "trade OR tariff OR tariffs",
+    "ship": "ship OR ships OR shipping OR port OR vessel",
+    "interest": '"interest rate" OR "interest rates" OR "prime rate" OR "discount rate" OR "money market"',
+    "grain": "grain OR grains OR wheat OR corn",
+}
+NEWSGROUP_QUERIES = {
+    "comp.windows.x": "x11 OR x11r5 OR xterm OR motif OR widget",
+    "misc.forsale": '"for sale" OR forsale OR shipping',
+    "rec.motorcycles": "bike OR bikes OR motorcycle OR motorcycles",
+    "rec.sport.baseball": "baseball OR pitcher OR pitching",
+    "sci.med": "doctor OR medical OR disease OR patients",
+    "talk.politics.guns": "gun OR guns OR firearms",
+    "talk.politics.mideast": "israel OR israeli OR arab OR armenian",
+}
+# Which alerts get a label, given whether they were right.
+FEEDBACK = {
+    "all": lambda right: "relevant" if right else "irrelevant",
+    "mistakes": lambda right: None if right else "irrelevant",
+    "none": lambda right: None,
+}
+
+
+def print_table(title, header, rows):
+    print(f"\n{title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row), "|")
+
+
+def f1_by_topic(stream, queries, *, from_examples, feedback="all", skip=0, delay=0, batch_size=10):
+    """One watch per topic over the whole stream. A topic's starting stories count for no kind of start."""
+    starting = {
+        topic: [at for at, story in enumerate(stream) if story.label == topic][skip : skip + STARTING_STORIES]
+        for topic in queries
+    }
+    watch_set = WatchSet({topic: Watch(None if from_examples else query) for topic, query in queries.items()})
+    for topic, positions in starting.items() if from_examples else ():
+        watch_set.lessons(topic).teach([Example(stream[at].document, "relevant") for at in positions])
+    alerts, right = Counter(), Counter()
+
+    def judge(alert):
+        if alert.position in starting[alert.watch]:
+            return None
+        is_right = stream[alert.position].label == alert.watch
+        alerts[alert.watch] += 1
+        right[alert.watch] += is_right
+        return FEEDBACK[feedback](is_right)
+
+    documents = (story.document for story in stream)
+    options = {"feedback_delay": delay, "batch_size": batch_size, "find_duplicates": False}
+    list(replay(watch_set, documents, feedback=judge, **options))
+    sizes = Counter(story.label for story in stream)
+    return [2 * right[topic] / (alerts[topic] + sizes[topic] - STARTING_STORIES) for topic in queries]
+
+
+def f1(folder):
+    stream = load_examples("r8", folder)
+    rows = {
+        "five stories, learning": f1_by_topic(stream, R8_QUERIES, from_examples=True),
+        "keywords, learning": f1_by_topic(stream, R8_QUERIES, from_examples=False),
+        "keywords alone": f1_by_topic(stream, R8_QUERIES, from_examples=False, feedback="none"),
+    }
+    header = ["start", *R8_QUERIES, "mean"]
+    print_table("F1 on r8", header, [[name, *row, mean(row)] for name, row in rows.items()])
+
+
+def variants(folder):
+    r8, newsgroups = load_examples("r8", folder), load_examples("20news", folder)
+    headlines = [Example(Document(story.document.text.partition("\n")[0]), story.label) for story in r8]
+    streams = [(r8, R8_QUERIES), (headlines, R8_QUERIES), (newsgroups, NEWSGROUP_QUERIES)]
+    settings = {
+        "five stories, learning": {"from_examples": True},
+        "the 21st to 25th stories instead": {"from_examples": True, "skip": 20},
+        "feedback 200 stories late": {"from_examples": True, "delay": 200},
+        "batches of 2,000": {"from_examples": True, "batch_size": 2000},
+        "only wrong alerts reported": {"from_examples": True, "feedback": "mistakes"},
+        "no feedback": {"from_examples": True, "feedback": "none"},
+        "keywords, learning": {"from_examples": False},
+        "keywords, only wrong alerts reported": {"from_examples": False, "feedback": "mistakes"},
+        "keywords alone": {"from_examples": False, "feedback": "none"},
+    }
+    rows = [
+        [name, *(mean(f1_by_topic(*stream, **options)) for stream in streams)]
+        for name, options in settings.items()
+    ]
+    print_table("Mean F1", ["", "r8", "r8 headlines", "20news"], rows)
+
+
+def keyword_watches(count, stream, frequencies):
+    """Each asks for a word, a phrase or two words together; the words are in so many stories of the stream."""
+    chance = random.Random(0)
+    stories_with = Counter(
+        word for story in stream for word in set(re.findall(r"[a-z]{4,}", story.text.lower()))
+    )
+    words = sorted(word for word, stories in stories_with.items() if stories in frequencies)
+    queries = ('({} OR "{} {}" OR ({} AND {})) NOT {}'.format(*chance.sample(words, 6)) for _ in range(count))
+    return WatchSet({f"watch-{number}": Watch(query) for number, query in enumerate(queries)})
+
+
+def trained_watches(count, source, relevant, irrelevant):
+    chance, by_label = random.Random(0), defaultdict(list)
+    for story in source:
+        by_label[story.label].append(story.document)
+    watch_set = WatchSet({f"watch-{number}": Watch() for number in range(count)})
+    for number in range(count):
+        topic = sorted(by_label)[number % len(by_label)]
+        lessons = [Example(story, "relevant") for story in chance.sample(by_label[topic], relevant)]
+        others = [story for story in chance.sample(source, irrelevant) if story.label != topic]
+        watch_set.lessons(f"watch-{number}").teach(
+            lessons + [Example(s.document, "irrelevant") for s in others]
+        )
+    return watch_set
+
+
+def cpu_per_story(watch_set, stream, batch_size=500, rounds=3):
+    """Microseconds and alerts per story, with the upkeep of the background, once the first pass has filled it."""
+    microseconds = []
+    for _ in range(1 + rounds):
+        started = time.process_time()
+        alerts = sum(1 for _ in replay(watch_set, stream, find_duplicates=False, batch_size=batch_size))
+        microseconds.append((time.process_time() - started) * 1e6 / len(stream))
+    return min(microseconds[1:]), alerts / len(stream)
+
+
+def cpu(folder):
+    r8, newsgroups = load_examples("r8", folder), load_examples("20news", folder)
+    stream, on_topics = [story.document for story in r8], [story for story in r8 if story.label in R8_QUERIES]
+    kinds = {
+        "keywords, in 1 to 5 stories each": lambda count: keyword_watches(count, stream, range(1, 6)),
+        "keywords, in 6 to 100 stories each": lambda count: keyword_watches(count, stream, range(6, 101)),
+        "5 lessons from 20news": lambda count: trained_watches(count, newsgroups, 5, 0),
+        "about 30 lessons from 20news": lambda count: trained_watches(count, newsgroups, 20, 10),
+        "about 30 lessons on the five r8 topics": lambda count: trained_watches(count, on_topics, 20, 10),
+    }
+    rows = []
+    for name, build in kinds.items():
+        few_us, _ = cpu_per_story(build(10), stream)
+        many = build(1000)
+        many_us, alerts = cpu_per_story(many, stream)
+        megabytes = sum(many.lessons(f"watch-{number}").used_bytes for number in range(1000)) / 1e6
+        cells = f"{few_us:.1f} {many_us:.1f} {many_us / few_us:.2f} {alerts:.2f} {megabytes:.0f}"
+        rows.append([name, *cells.split()])
+    header = ["watches", "µs, 10", "µs, 1,000", "ratio", "alerts per story, 1,000", "MB of lessons, 1,000"]
+    print_table("CPU per story of r8", header, rows)
+
+
+def _swap_words(text, chance):
+    headline, _, body = text.partition("\n")
+    words = body.split(" ")
+    places = [place for place, word in enumerate(words) if word.isalpha()]
+    for place in chance.sample(places, min(len(places), max(1, len(body.split()) // 40))):
+        words[place] = "reworded"
+    return f"{headline}\n{' '.join(words)}"
+
+
+EDITS = {
+    "`UPDATE 2-` in front": lambda text, _: f"UPDATE 2-{text}",
+    "a byline and a credit added": lambda text, _: (
+        text.replace("\n\n", "\n\nBy Staff Writer\n", 1) + " (Wire)"
+    ),
+    "last paragraph cut": lambda text, _: text.rpartition("\n    ")[0] or text,
+    "one word in 40 replaced": _swap_words,
+    "another headline": lambda text, _: "News from our own correspondent\n" + text.partition("\n")[2],
+}
+
+
+def duplicates(folder):
+    stream = [story.document for story in load_examples("r8", folder)]
+    recent, merged = RecentStories(), []
+    started = time.process_time()
+    sketches = [sketch(story) for story in stream]
+    for position, story_sketch in enumerate(sketches):
+        if recent.seen("all", story_sketch):
+            merged.append(position)
+        recent.remember("all", story_sketch, position)
+    microseconds = (time.process_time() - started) * 1e6 / len(stream)
+    print(f"\n{microseconds:.0f} µs and {mean(map(len, sketches)):.0f} bytes per story")
+    print(f"{len(merged)} of {len(stream)} stories of r8 are taken for copies of an earlier one")
+    earlier_texts = {story.text: position for position, story in reversed(list(enumerate(stream)))}
+    for position in (position for position in merged if earlier_texts[stream[position].text] == position):
+        original = next(at for at in range(position) if are_copies(sketches[at], sketches[position]))
+        headlines = [stream[at].text.partition("\n")[0] for at in (original, position)]
+        if headlines[0] != headlines[1]:
+            print("   ", " <- ".join(headlines))
+    chance, rows = random.Random(0), []
+    for name, edit in EDITS.items():
+        missed = {"short": [], "long": []}
+        for story in stream[::4]:
+            if (length := len(story.text.partition("\n")[2].split())) >= 10:
+                copy = sketch(Document(edit(story.text, chance)))
+                missed["long" if length >= 50 else "short"].append(not recent.seen("all", copy))
+        rows.append([name, *(f"{mean(each):.1%}" for each in missed.values())])
+    print_table("Edited copies missed", ["edit", "bodies of 10 to 49 words", "50 words or more"], rows)
+
+
+PARTS = {"f1": f1, "variants": variants, "cpu": cpu, "duplicates": duplicates}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--corpora", default=DEFAULT_FOLDER)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - PARTS.keys():
+        parser.error(f"unknown part {unknown.pop()}")
+    for part in arguments.parts or PARTS:
+        PARTS[part](arguments.corpora)
