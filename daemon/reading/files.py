@@ -8,7 +8,7 @@ from typing import AnyStr, TypeVar
 from gampo.daemon.errors import GampoError, Refusal, UsageError
 from gampo.daemon.reading.json_fields import Record, parse_object
 from gampo.daemon.reading.labels import normal_label
-from gampo.daemon.reading.limits import MAX_MESSAGE_BYTES, check_size
+from gampo.daemon.reading.limits import MAX_MESSAGE_BYTES, too_large
 from gampo.daemon.reading.mail import read_mail
 from gampo.daemon.reading.rows import RowMaker
 from gampo.daemon.reading.sending import encode_message
@@ -111,7 +111,8 @@ def _up_to_limit(pieces: Iterable[AnyStr]) -> list[AnyStr]:
 
 
 def _checked(text: str) -> str:
-    check_size(text)
+    if len(text) > MAX_MESSAGE_BYTES:
+        raise too_large()
     if not text.isascii() and _UNDECODED.search(text):
         raise Refusal("binary", "is not in the encoding of the rest of the file; name the file's --encoding")
     return text
@@ -131,9 +132,11 @@ def _read_source(
     source: Source, form: FileFormat, options: FileOptions, maker: RowMaker
 ) -> Iterator[Row | BadRow]:
     def from_json(text: str, line: int) -> Sequence[Row]:
+        if len(text) > MAX_MESSAGE_BYTES:
+            raise too_large()
         if not text or text.isspace():
             return ()
-        return maker.from_record(parse_object(_checked(text)), maker.json_fields, line)
+        return maker.from_record(parse_object(text), maker.json_fields, line)
 
     def from_cells(record: Record | str, line: int) -> Sequence[Row]:
         if isinstance(record, str):
@@ -172,9 +175,9 @@ def _read_source(
 
 
 def _read_folder(
-    folder: Path, options: FileOptions, maker: RowMaker, on_progress: Callable[[int], None] | None
+    folder: Path, label: str | None, options: FileOptions, on_progress: Callable[[int], None] | None
 ) -> Iterator[Row | BadRow]:
-    given_label, done, files = maker.label, 0, list(_files_in(folder))
+    maker, done, files = RowMaker(options), 0, list(_files_in(folder))
     if not files:
         raise GampoError(f"{folder} holds no files")
 
@@ -183,10 +186,8 @@ def _read_folder(
             on_progress(done + position)
 
     for file, top_folder, is_mail in files:
-        maker.file = str(file)
-        maker.label = given_label or (
-            top_folder and normal_label(top_folder.encode(errors="replace").decode())
-        )
+        folder_label = top_folder and normal_label(top_folder.encode(errors="replace").decode())
+        maker.start_file(str(file), label or folder_label or None)
         try:
             if not file.is_file():
                 raise GampoError("is not a regular file")
@@ -209,21 +210,21 @@ def read_rows(
     `on_progress` gets the bytes of the input read so far. `on_drained` is called before a row after which a
     pipe would have to be waited for.
     """
-    maker = RowMaker(options)
-    maker.label = normal_label(options.label or "") or None
-    is_folder = str(path) != "-" and Path(path).is_dir()
+    label = normal_label(options.label or "") or None
+    lacks_label = options.labelled and label is None
     unlabelled = UsageError(
         f"{path} has no labels; use --label, or name a folder that holds a folder per label"
     )
-    lacks_label = options.labelled and maker.label is None
-    if is_folder:
+    if str(path) != "-" and Path(path).is_dir():
         if lacks_label and _is_maildir(Path(path)):
             raise unlabelled
-        yield from _read_folder(Path(path), options, maker, on_progress)
+        yield from _read_folder(Path(path), label, options, on_progress)
         return
     with open_source(path, options.encoding, on_progress) as source:
-        maker.file, source.on_drained = source.name, on_drained
+        source.on_drained = on_drained
         form = _format_of(source, options, in_folder=False)
         if lacks_label and form in ("mbox", "mail", "lines", "text"):
             raise unlabelled
+        maker = RowMaker(options)
+        maker.start_file(source.name, label)
         yield from _read_source(source, form, options, maker)

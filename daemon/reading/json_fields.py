@@ -46,7 +46,7 @@ def _parse_dialect(value: bytes | str) -> Any:
     except json.JSONDecodeError as error:
         raise Refusal("bad_json", f"not valid JSON: {error.msg} (character {error.pos + 1})") from None
     except UnicodeError:
-        raise Refusal("bad_json", "the JSON is not valid UTF-8") from None
+        raise Refusal("bad_json", "the JSON is not valid UTF-8 (for a file, see --encoding)") from None
     except ValueError:
         raise Refusal("bad_json", "the JSON holds a number that is out of range") from None
     except RecursionError:
@@ -138,7 +138,8 @@ class FieldReader:
 
     def message(self, found: list[Any]) -> Message:
         message_id, text, subject, raw, fields, likely_text = found[:6]
-        message_id = read_id(message_id)
+        if type(message_id) is not str or not 0 < len(message_id) <= MAX_ID_CHARS:
+            message_id = read_id(message_id)
         if raw:
             mail = read_mail(read_base64(raw))
             return Message(message_id or mail.id, mail.document)

@@ -34,6 +34,5 @@ REFUSAL_REASONS = (
 )
 
 
-def check_size(value: bytes | str) -> None:
-    if len(value) > MAX_MESSAGE_BYTES:
-        raise Refusal("too_large", f"{len(value):,} bytes is over the limit of {MAX_MESSAGE_BYTES:,}")
+def too_large() -> Refusal:
+    return Refusal("too_large", f"the message is over the limit of {MAX_MESSAGE_BYTES:,} bytes")

@@ -2,7 +2,7 @@
 
 from gampo.daemon.errors import Refusal
 from gampo.daemon.reading.json_fields import FieldReader, parse_object, read_id
-from gampo.daemon.reading.limits import check_size
+from gampo.daemon.reading.limits import MAX_MESSAGE_BYTES, too_large
 from gampo.daemon.reading.mail import read_mail
 from gampo.daemon.reading.settings import TopicFormat
 from gampo.daemon.reading.sniffing import looks_binary, looks_like_json, looks_like_mail
@@ -17,7 +17,8 @@ _FRAME_BYTES = 5
 
 def unframed(value: bytes) -> bytes:
     """A value without Schema Registry's framing, which is accepted only around JSON."""
-    check_size(value)
+    if len(value) > MAX_MESSAGE_BYTES:
+        raise too_large()
     if value[:1] != b"\0":
         return value
     if not looks_like_json(value[_FRAME_BYTES:]):

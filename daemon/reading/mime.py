@@ -7,7 +7,7 @@ from fast_mail_parser import MimeStructureError, ParseError, PyLazyMimePart, par
 
 from gampo.daemon.errors import Refusal
 from gampo.daemon.reading.charsets import decode_base64
-from gampo.daemon.reading.limits import MAX_DELIMITER_LINES, check_size
+from gampo.daemon.reading.limits import MAX_DELIMITER_LINES, MAX_MESSAGE_BYTES, too_large
 
 Part = PyLazyMimePart
 Headers = dict[str, list[str]]
@@ -15,9 +15,9 @@ Headers = dict[str, list[str]]
 UNBOUNDED = "text/x-unbounded"
 ATTACHED_MAIL = "message/x-rfc822"
 
-# Two jobs are taken from the parser by renaming what it looks for. It rejects sloppy base64, drops 8-bit bytes
-# from quoted-printable and offers no undecoded body, so `content` decodes. And it copies an attached mail
-# once per level of nesting, so those are left whole: by type, as a digest's default, or in an encoded word.
+# Two jobs are taken from the parser by renaming what it looks for. It rejects sloppy base64, drops 8-bit
+# bytes from quoted-printable and offers no undecoded body, so `content` decodes. And it copies an attached
+# mail once per level of nesting, so it must not see that type: named, as a digest's default, or encoded.
 _TAKEN_OVER = re.compile(
     rb"\n[Cc](?i:ontent-t(?:(ransfer-encoding)[ \t]*+:"
     rb"|ype[ \t]*+:\s*+(?:(message/rfc822)|(multipart/digest)|([\w/]{0,20}=\?))))"
@@ -30,6 +30,7 @@ _RENAMED = {
 }
 _RENAMED_KEY = "content-transfer-encoding_"
 
+_STRAY_RETURNS = re.compile(rb"\r\r*+(\n?)")
 _QUOTED_FROM = re.compile(rb"\n>+From ")
 _ENVELOPE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:>?From (?![ \t]*+:)[^\n]*+\n\s*+){0,4}")
 _INDENT_AFTER_BOUNDARY = re.compile(rb"(\n--[^\n]*+\n)(?=[ \t])")
@@ -44,7 +45,8 @@ _CHARSET = re.compile(r"""charset\s*+=\s*+(?:3D)?["']?([\w.:-]{1,40})""", re.I |
 def _canonical(raw: bytes) -> bytes:
     """Undoes what transport and mailboxes do to a mail, so that every copy reads alike."""
     if b"\r" in raw:
-        raw = raw.replace(b"\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        raw = raw.replace(b"\r\n", b"\n")
+        raw = _STRAY_RETURNS.sub(lambda run: run[1] or b"\n" * len(run[0]), raw)
     envelope = _ENVELOPE.match(raw)
     raw = b"\n" + raw[envelope.end() if envelope else 0 :].rstrip()
     # mbox writers disagree on how to quote these lines, so no reader can tell how many `>` were there.
@@ -55,7 +57,8 @@ def _canonical(raw: bytes) -> bytes:
 
 def parse(raw: bytes, damage: list[str]) -> tuple[Part, bytes]:
     """The root part, and the bytes that it was parsed from."""
-    check_size(raw)
+    if len(raw) > MAX_MESSAGE_BYTES:
+        raise too_large()
     mail = _canonical(raw)
     if not mail:
         raise Refusal("empty", "the mail is empty")

@@ -1,7 +1,6 @@
 """Records and mails of one input, given their ids and labels."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import msgspec
 
@@ -15,12 +14,8 @@ from gampo.daemon.reading.types import Message, Row
 from gampo.model.document import Document
 
 _NO_DETAILS = [None] * len(DETAIL_KEYS)
-
-
-@lru_cache(maxsize=1024)
-def _known_label(value: str) -> str | None:
-    name = read_name(value, "label")
-    return name and normal_label(name)
+_LABEL, _RAW = FieldReader.EXTRA, FieldReader.RAW
+_MAX_REMEMBERED_LABELS = 1_024
 
 
 class RowMaker:
@@ -39,34 +34,36 @@ class RowMaker:
         self.table_fields = FieldReader(TopicFormat(), ("label", *DETAIL_KEYS))
         self._labelled = options.labelled
         self._occurrences: dict[int, int] = {}
-        # The file being read, and the label that --label or its folder gives to all of it.
-        self.file = ""
-        self.label: str | None = None
+        self.start_file("", None)
+
+    def start_file(self, name: str, label: str | None) -> None:
+        """`label` is what --label or the file's folder gives to all of it."""
+        self._file, self._label = name, label
+        self._labels: dict[str, str] = {}
 
     def from_record(self, record: Record, fields: FieldReader, line: int) -> Sequence[Row]:
         found = fields.find(record)
-        label = self._label(found[FieldReader.EXTRA])
-        if found[FieldReader.EXTRA + 1 :] != _NO_DETAILS:
+        value = found[_LABEL]
+        label = self._labels.get(value) if type(value) is str else None
+        if label is None:
+            label = self._read_label(value)
+        if found[_LABEL + 1 :] != _NO_DETAILS:
             return self._from_feedback(found, fields, label, line)
         if label is None and self._labelled:
             raise self._no_label()
-        row = self._row(fields.message(found), label, line)
-        row.raw = found[FieldReader.RAW]
-        return (row,)
+        return (self._row(fields.message(found), label, line, found[_RAW]),)
 
     def from_message(self, message: Message, line: int, raw: bytes | None = None) -> Row:
-        if self.label is None and self._labelled:
+        if self._label is None and self._labelled:
             raise Refusal(
                 "bad_feedback", "has no label; use --label, or put it in a folder named for its label"
             )
-        row = self._row(message, self.label, line)
-        row.raw = raw
-        return row
+        return self._row(message, self._label, line, raw)
 
     def _from_feedback(
         self, found: list[object], fields: FieldReader, label: str | None, line: int
     ) -> list[Row]:
-        details = read_details(found[FieldReader.EXTRA + 1 :])
+        details = read_details(found[_LABEL + 1 :])
         if details.forget and label is not None:
             raise Refusal("bad_feedback", 'has both a label and "forget"')
         if label is None and self._labelled and not details.forget:
@@ -88,25 +85,30 @@ class RowMaker:
             row.sampled, row.forget = details.sampled, details.forget
         return rows
 
-    def _label(self, value: object) -> str | None:
+    def _read_label(self, value: object) -> str | None:
         try:
-            label = _known_label(value if type(value) is str else read_name(value, "label") or "")
+            name = read_name(value, "label")
         except Refusal:
             if self._labelled:
                 raise
-            return self.label
-        if self.label is not None and label not in (None, self.label):
+            return self._label
+        if name is None:
+            return self._label
+        label = normal_label(name)
+        if self._label not in (None, label):
             raise Refusal(
-                "bad_feedback", f"is labelled {label!r}, but --label or its folder says {self.label!r}"
+                "bad_feedback", f"is labelled {label!r}, but --label or its folder says {self._label!r}"
             )
-        return label or self.label
+        if len(self._labels) < _MAX_REMEMBERED_LABELS:
+            self._labels[name] = label
+        return label
 
     def _no_label(self) -> Refusal:
         return Refusal("bad_feedback", f"has no {self._label_path!r}; see --label-column and --label")
 
-    def _row(self, message: Message, label: str | None, line: int) -> Row:
+    def _row(self, message: Message, label: str | None, line: int, raw: bytes | str | None = None) -> Row:
         document = message.document
-        return Row(message.id or self._content_id(document), document, label, self.file, line)
+        return Row(message.id or self._content_id(document), document, label, self._file, line, raw)
 
     def _content_id(self, document: Document) -> str:
         content_hash = document.content_hash()

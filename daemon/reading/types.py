@@ -18,13 +18,13 @@ class Row(msgspec.Struct, gc=False):
     label: str | None = None
     file: str = ""
     line: int = 0
+    # The mail as it was read (a string is in base64), for a topic that takes nothing else.
+    raw: bytes | str | None = None
     classifier: str | None = None
     hash: str | None = None
     reporter: str | None = None
     sampled: bool | None = None
     forget: bool = False
-    # The mail as it was read (a string is in base64), for a topic that takes nothing else.
-    raw: bytes | str | None = None
 
     @property
     def where(self) -> str:

@@ -9,7 +9,7 @@ import pytest
 
 from gampo.daemon.cli.inputs import Inputs
 from gampo.daemon.errors import GampoError, UsageError
-from gampo.daemon.reading import files, limits, source, splitting
+from gampo.daemon.reading import files, limits, mime, source, splitting
 from gampo.daemon.reading.files import BadRow, FileOptions, input_size, read_rows
 from gampo.daemon.reading.mail import read_mail
 from tests.reading.mails import in_base64, mail, multipart, part
@@ -204,7 +204,7 @@ def test_a_whole_file_problem_names_its_cause(read, name, content, cause):
 
 
 def test_an_oversized_row_costs_only_itself(read, monkeypatch):
-    for module in (limits, source, splitting, files):
+    for module in (limits, mime, source, splitting, files):
         monkeypatch.setattr(module, "MAX_MESSAGE_BYTES", 5_000)
     monkeypatch.setattr(source, "_BLOCK_BYTES", 512)
     long_row = json.dumps({"label": "ham", "text": "a" * 50_000})
