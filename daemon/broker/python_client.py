@@ -15,6 +15,7 @@ from kafka import (
     errors,
 )
 from kafka.coordinator.assignors.range import RangePartitionAssignor
+from kafka.net.compat import KafkaNetClient
 from kafka.net.sasl.oauth import AbstractTokenProvider
 from kafka.structs import MemberState
 
@@ -87,11 +88,18 @@ class BootstrapFailures(logging.Handler):
 
 
 def connect(client: type[Any], settings: Kafka, **options: Any) -> Any:
+    networks: list[KafkaNetClient] = []
+
+    def open_network(**config: Any) -> KafkaNetClient:
+        networks.append(KafkaNetClient(**config))
+        return networks[-1]
+
     failures, logger = BootstrapFailures(), logging.getLogger("kafka.net.manager")
     logger.addHandler(failures)
     try:
         with translated("connecting"):
             return client(
+                kafka_client=open_network,
                 bootstrap_servers=list(settings.bootstrap_servers),
                 client_id="gampo",
                 bootstrap_timeout_ms=CONNECT_TIMEOUT_MS,
@@ -106,6 +114,9 @@ def connect(client: type[Any], settings: Kafka, **options: Any) -> Any:
                 **options,
             )
     except BrokerTrouble:
+        # A constructor that fails leaves its thread and sockets behind, and an outage brings many tries.
+        for network in networks:
+            network.close()
         raise failures.explain(settings) from None
     finally:
         logger.removeHandler(failures)
@@ -267,5 +278,8 @@ class PythonProducer:
             return [(future.value or future.get(CLOSE_TIMEOUT_S)).offset for future in futures]
 
     def close(self) -> None:
-        with suppress(errors.KafkaError):
+        try:
             self.client.close(CLOSE_TIMEOUT_S)
+        except errors.KafkaError:
+            # With records unsent, close() raises before it stops its thread, which would go on sending them.
+            self.client._sender.force_close()  # type: ignore[attr-defined]

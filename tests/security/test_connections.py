@@ -1,5 +1,6 @@
 """TLS and SASL on both clients, over real connections."""
 
+import threading
 from contextlib import closing
 
 import pytest
@@ -7,8 +8,11 @@ from cryptography.hazmat.primitives import serialization
 
 from gampo.daemon.broker import confluent_client, python_client
 from gampo.daemon.broker.clients import adapters_for
+from gampo.daemon.broker.cluster import Cluster
 from gampo.daemon.broker.interface import BrokerTrouble
 from gampo.daemon.config.loading import load_config
+from gampo.daemon.config.schema import Kafka
+from gampo.daemon.demo.local_broker import HOST, free_port
 from gampo.daemon.errors import GampoError, UsageError
 from gampo.daemon.records import Output, Partition
 from tests.security.front import MECHANISMS, Front
@@ -190,12 +194,13 @@ def test_the_daemon_exits_on_a_refused_login_and_says_why(site, broker, authorit
     assert SECRET not in log
 
 
-def test_a_broker_that_is_down_is_worth_another_try(broker, monkeypatch):
+@pytest.mark.parametrize("kind", [Cluster, python_client.PythonConsumer, python_client.PythonProducer])
+def test_a_broker_that_is_down_is_worth_another_try_and_leaves_no_thread(monkeypatch, kind):
     monkeypatch.setattr(python_client, "CONNECT_TIMEOUT_MS", 500)
-    with Front(broker) as front:
-        kafka = load_config(None, environment={"GAMPO_KAFKA__BOOTSTRAP_SERVERS": front.address}).kafka
-    with pytest.raises(BrokerTrouble, match=front.address):
-        python_client.PythonProducer(kafka)
+    address, before = f"{HOST}:{free_port()}", set(threading.enumerate())
+    with pytest.raises(BrokerTrouble, match=address):
+        kind(Kafka((address,)))
+    assert set(threading.enumerate()) <= before
 
 
 @pytest.mark.parametrize("mechanism", ["PLAIN", "OAUTHBEARER"])
