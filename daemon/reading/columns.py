@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from gampo.daemon.errors import UsageError
-from gampo.daemon.reading.labels import normal_label
+from gampo.daemon.reading.labels import USUAL_LABELS, normal_label
 from gampo.daemon.reading.limits import MAX_COLUMNS
 from gampo.daemon.reading.settings import FileOptions
 
@@ -25,7 +25,6 @@ _NAMES = {
     "classifier": ("classifier", ""),
     "reporter": ("reporter", ""),
 }
-_USUAL_LABELS = frozenset({"ham", "spam", "relevant", "irrelevant", "true", "false", "yes", "no", "0", "1"})
 _MAX_TITLE_ROWS = 20
 _MAX_NAME_CHARS = 40
 _MAX_NAME_WORDS = 3
@@ -39,6 +38,7 @@ class Layout(NamedTuple):
     header: Cells | None
     columns: dict[str, int]
     width: int
+    usual_labels: bool = False
 
 
 def _key(name: str) -> str:
@@ -69,11 +69,14 @@ def named_header(rows: list[Cells], options: FileOptions) -> int | None:
         is_data = "ham" in keys or (
             not chosen & keys and not all(map(_could_be_name, cells)) and len(keys & known) < 2
         )
-        if keys & known and not is_data and (_filled(cells) > widest or len(keys & known) > 1):
+        if keys & known and not is_data and (_filled(cells) > widest or len(keys & (known | {"id"})) > 1):
             if _filled(cells) > 1:
                 return position
-            found = position
+            # In a single column, a message further down may well be the one word "email".
+            if found is None and (position == 0 or keys & {"text", *chosen}):
+                found = position
         widest = max(widest, _filled(cells))
+    # A lone name above rows that all have several cells is their title.
     return found if widest <= 1 or (found == 0 and not _is_wide(rows[1:])) else None
 
 
@@ -90,7 +93,16 @@ def _holds_labels(values: list[str]) -> bool:
     short = sum(count for value, count in counts.items() if _could_be_name(value))
     if not values or short < 0.9 * len(values):
         return False
-    return counts.keys() <= _USUAL_LABELS or len(counts) <= len(values) / 2
+    return counts.keys() <= USUAL_LABELS or len(counts) <= len(values) / 2
+
+
+def _only_usual_labels_recur(values: list[str]) -> bool:
+    others = Counter(label for label in map(normal_label, values) if label not in USUAL_LABELS)
+    return len(others) == others.total() < len(values) / 2
+
+
+def _holds_addresses(values: list[str]) -> bool:
+    return sum("@" in value and " " not in value for value in values) * 2 > len(values)
 
 
 def _only(candidates: list[int]) -> int | None:
@@ -135,7 +147,9 @@ def _describe(header: Cells | None, width: int) -> str:
     )
 
 
-def _by_name(header: Cells | None, width: int, options: FileOptions, name: str) -> dict[str, int]:
+def _by_name(
+    header: Cells | None, body: list[Cells], width: int, options: FileOptions, name: str
+) -> dict[str, int]:
     keys = [_key(cell) for cell in header or ()]
     columns = {}
     for field, column in _chosen(options).items():
@@ -151,6 +165,8 @@ def _by_name(header: Cells | None, width: int, options: FileOptions, name: str) 
         matches = [index for index, key in free if key == sure]
         if not matches and not (field == "label" and options.label):
             matches = [index for index, key in free if key in likely.split("|")]
+            if field == "text":
+                matches = [index for index in matches if not _holds_addresses(_column(body, index))]
         if field in columns or not matches:
             continue
         if len(matches) == 1:
@@ -178,7 +194,7 @@ def _starts_with_header(rows: list[Cells], options: FileOptions, name: str) -> b
     label_columns = [index for index in filled if _holds_labels(_column(rest, index))]
     for index in filled:
         value = normal_label(first[index])
-        if value in _USUAL_LABELS or (
+        if value in USUAL_LABELS or (
             index in label_columns and value in map(normal_label, _column(rest, index))
         ):
             return False
@@ -195,7 +211,7 @@ def _starts_with_header(rows: list[Cells], options: FileOptions, name: str) -> b
 def _title_rows(rows: list[Cells]) -> int:
     """A title is a lone first cell above wider rows, unless it is the label of a row without text."""
     count = next((index for index, cells in enumerate(rows[:_MAX_TITLE_ROWS]) if _filled(cells) > 1), 0)
-    labels = _USUAL_LABELS.union(map(normal_label, _column(rows[count:], 0)))
+    labels = USUAL_LABELS.union(map(normal_label, _column(rows[count:], 0)))
     is_title = all(cells[0].strip() and normal_label(cells[0]) not in labels for cells in rows[:count])
     # Below a first column of prose, a lone cell is a message that lacks its label.
     return count if is_title and all(map(_could_be_name, _column(rows[count:], 0))) else 0
@@ -219,7 +235,7 @@ def find_layout(rows: list[Cells], options: FileOptions, name: str) -> Layout:
         used = [index for index in range(width) if len(_column(body, index)) * 2 >= len(body)]
     else:
         width, used = len(header), [index for index, cell in enumerate(header) if cell.strip()]
-    columns = _by_name(header, width, options, name)
+    columns = _by_name(header, body, width, options, name)
 
     def free() -> list[int]:
         return [index for index in used if index not in columns.values()]
@@ -239,7 +255,8 @@ def find_layout(rows: list[Cells], options: FileOptions, name: str) -> Layout:
         if (label := _guess_label(body, candidates)) is None:
             raise _ambiguous("label", name, header, width)
         columns["label"] = label
-    return Layout(start, header, columns, max(*used, *columns.values(), 0) + 1)
+    usual_labels = "label" in columns and _only_usual_labels_recur(_column(body, columns["label"]))
+    return Layout(start, header, columns, max(*used, *columns.values(), 0) + 1, usual_labels)
 
 
 def has_label_column(rows: list[Cells]) -> bool:

@@ -36,7 +36,7 @@ _SUFFIX_FORMATS: dict[str, FileFormat] = {
 }
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 # An array, or an object whose first line is not all of it and whose second starts no other.
-_JSON_OVER_LINES = re.compile(rb"\s*+(?:\[\s*+[{\]]|\{(?:[^\n]*[,\[{])?[ \r]*\n(?!\{))")
+_JSON_OVER_LINES = re.compile(rb"\s*+(?:\[\s*+[{\]]|\{(?:[^\n]*[,\[{])?[ \r]*\n(?![\r\n]*+\{))")
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
 
@@ -77,11 +77,11 @@ def _format_of(source: Source, options: FileOptions, in_folder: bool) -> FileFor
     name = Path(source.name.lower())
     suffix = Path(name.stem).suffix if name.suffix in COMPRESSED_SUFFIXES else name.suffix
     named = _SUFFIX_FORMATS.get(suffix) if options.format == "auto" else options.format
-    if named not in (None, "jsonl", "json"):
-        return named or "auto"
     head = source.head_as_utf8()
-    if named or looks_like_json(head):
+    if named in ("jsonl", "json") or (options.format == "auto" and looks_like_json(head)):
         return "json" if _JSON_OVER_LINES.match(head) else "jsonl"
+    if named:
+        return named
     if looks_like_mail(head):
         return "mbox" if head.lstrip().startswith(b"From ") else "mail"
     if looks_binary(head):
@@ -89,8 +89,7 @@ def _format_of(source: Source, options: FileOptions, in_folder: bool) -> FileFor
     if in_folder:
         return "text"
     lines = [line for line in head[:SNIFFED_BYTES].decode(errors="replace").splitlines() if line.strip()]
-    wants_columns = options.text_column or options.label_column or (options.labelled and not options.label)
-    if wants_columns or looks_like_table(lines, options):
+    if options.wants_columns or looks_like_table(lines, options):
         return "csv"
     if options.labelled and len(lines) > 1 and source.name != STANDARD_INPUT:
         raise UsageError(
@@ -165,9 +164,9 @@ def _read_source(
                 read_table(source.lines(), "\t" if form == "tsv" else ",", options, name), from_cells, name
             )
         case "mbox":
-            return _each(split_mbox(source.blocks()), from_mail, name)
+            return _each(split_mbox(source.mail_blocks()), from_mail, name)
         case "mail":
-            return _each([(0, b"".join(_up_to_limit(source.blocks())))], from_mail, name)
+            return _each([(0, b"".join(_up_to_limit(source.mail_blocks())))], from_mail, name)
         case "lines":
             return _each(enumerate(source.lines(), 1), from_text, name)
         case _:

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from unicodedata import normalize
 
+# A cell with one of these is a label, and no header or text.
+USUAL_LABELS = frozenset({"ham", "spam", "relevant", "irrelevant", "true", "false", "yes", "no", "0", "1"})
+
 
 def label_text(value: str | float) -> str:
     """JSON's 1, 1.0 and true are the labels "1", "1" and "true"."""

@@ -47,11 +47,13 @@ class RowMaker:
         label = self._labels.get(value) if type(value) is str else None
         if label is None:
             label = self._read_label(value)
-        if found[_LABEL + 1 :] != _NO_DETAILS:
+        # To a command that learns nothing, a story's "reporter" or a chat's "forwarded" is just another key.
+        if (self._labelled or found[_RAW]) and found[_LABEL + 1 :] != _NO_DETAILS:
             return self._from_feedback(found, fields, label, line)
+        message = fields.message(found)
         if label is None and self._labelled:
             raise self._no_label()
-        return (self._row(fields.message(found), label, line, found[_RAW]),)
+        return (self._row(message, label, line, found[_RAW]),)
 
     def from_message(self, message: Message, line: int, raw: bytes | None = None) -> Row:
         if self._label is None and self._labelled:

@@ -41,3 +41,7 @@ class FileOptions(msgspec.Struct, frozen=True, kw_only=True):
     format: FileFormat = "auto"
     paths: TopicFormat = TopicFormat()
     labelled: bool = False
+
+    @property
+    def wants_columns(self) -> bool:
+        return bool(self.text_column or self.label_column or (self.labelled and not self.label))

@@ -24,6 +24,7 @@ COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2")
 
 _BLOCK_BYTES = 2**18
 _WIDE_SNIFFED_BYTES = 8
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # charset_normalizer's usual bound on how garbled a reading may look.
 _MAX_CHAOS = 0.2
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -88,10 +89,10 @@ class Source:
             raise GampoError(f"{self.name} is cut short or damaged ({error}); fetch it again") from None
         return block
 
-    def blocks(self) -> Iterator[bytes]:
+    def _blocks(self) -> Iterator[bytes]:
         return chain((self.head,), iter(self._read, b""))
 
-    def encoding_of(self, block: bytes) -> str:
+    def _encoding_of(self, block: bytes) -> str:
         if self._encoding:
             return self._encoding
         from charset_normalizer import from_bytes
@@ -109,25 +110,32 @@ class Source:
                 return encoding
         raise UsageError(f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252; name its --encoding")
 
+    def _is_wide(self) -> bool:
+        return b"\0" in self.head[:_WIDE_SNIFFED_BYTES] or self.head.startswith(_UTF16_MARKS)
+
+    def mail_blocks(self) -> Iterator[bytes]:
+        """Each mail names its own charset, so only a file that a Windows tool widened is decoded here."""
+        return (text.encode(errors="replace") for text in self.texts()) if self._is_wide() else self._blocks()
+
     def head_as_utf8(self) -> bytes:
-        if b"\0" not in self.head[:_WIDE_SNIFFED_BYTES] and not self.head.startswith(
-            (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        ):
+        if not self._is_wide():
             return self.head.removeprefix(codecs.BOM_UTF8)
         return (
-            self.head.decode(self.encoding_of(self.head), "replace").lstrip("\ufeff").encode(errors="replace")
+            self.head.decode(self._encoding_of(self.head), "replace")
+            .lstrip("\ufeff")
+            .encode(errors="replace")
         )
 
     def texts(self) -> Iterator[str]:
         """Bytes that do not decode become lone surrogates, so that only their own row fails."""
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         decoder = None
-        for block in chain(self.blocks(), (b"",)):
+        for block in chain(self._blocks(), (b"",)):
             # ASCII says nothing about the encoding, so the choice waits for the first other byte.
             if decoder is None and (
                 self._encoding or not block.isascii() or b"\0" in block[:_WIDE_SNIFFED_BYTES]
             ):
-                decoder = codecs.getincrementaldecoder(self.encoding_of(block))("surrogateescape")
+                decoder = codecs.getincrementaldecoder(self._encoding_of(block))("surrogateescape")
             try:
                 text = decoder.decode(block, not block) if decoder else block.decode()
             except UnicodeError:

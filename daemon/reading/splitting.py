@@ -16,7 +16,7 @@ _MBOX_SEPARATOR = re.compile(
 )
 _MAX_SEPARATOR_BYTES = 1_024
 _ENVELOPE_ONLY = re.compile(rb"\s*(?:From [^\n]*\n?)?")
-_STARTS_WITH_LABEL = re.compile(r"[\w.-]+\t")
+_STARTS_WITH_WORD = re.compile(r"[\w.-]+\t")
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 
 
@@ -82,10 +82,12 @@ def split_json(texts: Iterator[str], name: str) -> Iterator[tuple[int, str]]:
         position = end
 
 
-def _are_separate_rows(lines: list[str]) -> bool:
-    """Two stray quotes can enclose whole rows of a TSV file, each with a label and as many tabs."""
+def _are_separate_rows(lines: list[str], delimiter: str) -> bool:
+    """Two stray quotes can enclose whole rows, which each start with a label."""
     return len(lines) > 1 and all(
-        _STARTS_WITH_LABEL.match(line) and line.count("\t") == lines[0].count("\t") for line in lines
+        line.partition(delimiter)[:2] in (("ham", delimiter), ("spam", delimiter))
+        or (delimiter == "\t" and _STARTS_WITH_WORD.match(line) and line.count("\t") == lines[0].count("\t"))
+        for line in lines
     )
 
 
@@ -105,7 +107,7 @@ class CellSplitter:
             if self._quoted and '"' in line:
                 # Lines that are read again stay single, or a file of stray quotes would take quadratic time.
                 cells = self._unquote(taken, iter(()) if again else source)
-                if cells is None or (self._delimiter == "\t" and _are_separate_rows(taken)):
+                if cells is None or _are_separate_rows(taken, self._delimiter):
                     again.extend(taken[1:])
                     cells, taken = self._as_written(line), [line]
             else:
@@ -131,6 +133,8 @@ class CellSplitter:
         """Tab-separated files often have no quoting, so there a quote is only a character."""
         if self._delimiter == "\t":
             return line.split("\t")
+        # Spark and MySQL write a quote as \".
+        line = line.replace('\\"', '""')
         if line.count('"') % 2:
             return None
         return next(csv.reader([line], delimiter=self._delimiter, skipinitialspace=True))

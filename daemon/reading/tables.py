@@ -16,6 +16,7 @@ _SAMPLE_CHARS = 2**22
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;]*', re.I)
 # A delimiter gives at least this share of the rows one width, or a label at their start or end.
 _MIN_AGREEMENT = 0.6
+_MISSING_VALUES = frozenset({"nan", "n/a", "#n/a", "null"})
 _BARE_QUOTE = re.compile(r'(?:[^\t"]*+\t| *+(?:"[^"]*+")+ *+\t)* *+[^\t" ][^\t"]*+"')
 
 
@@ -33,6 +34,12 @@ def _splitter(sample: list[str], delimiter: str) -> CellSplitter:
     )
 
 
+def _is_prose(rows: list[Cells], delimiter: str) -> bool:
+    """In "Yes, I will" the comma parts no cells."""
+    spaced = sum(cells[1].startswith(" ") and cells[0].lower() not in ("ham", "spam") for cells in rows)
+    return delimiter in ",;" and spaced * 2 > len(rows)
+
+
 def _evidence(sample: list[str], delimiter: str, options: FileOptions) -> tuple[bool, bool, float]:
     """Whether this delimiter gives a header, whether a column of labels, and how many rows agree in width."""
     rows = [cells for _, cells in _rows(sample, _splitter(sample, delimiter))]
@@ -41,6 +48,8 @@ def _evidence(sample: list[str], delimiter: str, options: FileOptions) -> tuple[
     if position is not None:
         return len(rows[position]) > 1, False, 0
     if len(wide) < _MIN_AGREEMENT * len(rows) or not wide:
+        return False, False, 0
+    if not options.wants_columns and _is_prose(wide, delimiter):
         return False, False, 0
     return False, has_label_column(wide), max(Counter(map(len, wide)).values()) / len(rows)
 
@@ -101,6 +110,12 @@ def _record(cells: Cells, layout: Layout, delimiter: str) -> Record | str:
         # The text is the last column, so the extra cells can only be its own delimiters, left unquoted.
         cells[layout.width - 1 :] = [delimiter.join(cells[layout.width - 1 :])]
     try:
-        return {field: cells[index].strip() for field, index in layout.columns.items()}
+        record = {field: cells[index].strip() for field, index in layout.columns.items()}
     except IndexError:
         return f"has {len(cells)} of {layout.width} cells"
+    label = record.get("label", "")
+    if layout.usual_labels and " " in label:
+        return "has words where its label should be; quote any cell that holds a line break"
+    if label.lower() in _MISSING_VALUES:
+        del record["label"]
+    return record

@@ -239,3 +239,34 @@ def test_a_pipe_holds_back_no_rows(line):
             child.stdin.write(line)
             child.stdin.flush()
             assert child.stdout.readline() == b"hi\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("label,text\nspam,one\nand more, words\nham,ok\n", [("spam", "one"), "a.csv:3", ("ham", "ok")]),
+        ('label,text\nspam,"open\nham,ok\nspam,"5""\n', ["a.csv:2", ("ham", "ok"), "a.csv:4"]),
+        ('label,text\nspam,"open\nham,ok\nspam,five"\n', ["a.csv:2", ("ham", "ok"), ("spam", 'five"')]),
+        ("label,text\nNaN,one\nham,ok\n", ["a.csv:2", ("ham", "ok")]),
+        ('text,label\n"say \\"yes\\", now",spam\n', [("spam", 'say "yes", now')]),
+        (
+            "email,Nachricht,label\na@b.example,win a prize right now,spam\n",
+            [("spam", "win a prize right now")],
+        ),
+        (JSONL, ROWS),
+    ],
+)
+def test_a_sloppy_table_is_not_silently_misread(read, table, expected):
+    assert pairs(read("a.csv", table)) == expected
+
+
+def test_commas_in_prose_part_no_columns(read):
+    texts = ["Yes, I will come over", "No, I will not be there"]
+    for name in ("a.txt", "a.csv"):
+        assert [row.document.text for row in read(name, "\n".join(texts), labelled=False)] == texts
+
+
+def test_a_mail_saved_as_utf16_reads_alike(read):
+    assert (
+        read("a.eml", mail().decode().encode("utf-16"), label="ham")[0].document == read_mail(mail()).document
+    )
