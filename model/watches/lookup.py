@@ -38,19 +38,25 @@ def sorted_keys(ascending: Ints) -> SortedKeys:
 
 
 @inlined
-def find_row(keys: Ints, starts: SmallInts, key: int) -> int:
-    bucket = _bucket(key, len(starts) - 1)
-    row, end = starts[bucket], starts[bucket + 1]
-    while row < end:
-        if keys[row] == key:
-            return int(row)
+def _search_from(row: int, keys: Ints, key: int) -> int:
+    while row < len(keys) and keys[np.uint64(row)] < key:
         row += 1
-    return ABSENT
+    return row if row < len(keys) and keys[np.uint64(row)] == key else ABSENT
+
+
+@inlined
+def find_row(keys: Ints, starts: SmallInts, key: int) -> int:
+    return _search_from(starts[_bucket(key, len(starts) - 1)], keys, key)
 
 
 @compiled
 def find_rows(keys: Ints, starts: SmallInts, wanted: Ints) -> Ints:
     rows = np.empty(len(wanted), np.int64)
+    # The first two passes do not branch, so their waits for memory overlap.
     for index in range(len(wanted)):
-        rows[index] = find_row(keys, starts, wanted[index])
+        rows[index] = starts[np.uint64(_bucket(wanted[index], len(starts) - 1))]
+    for index in range(len(wanted) if len(keys) else 0):
+        rows[index] += keys[np.uint64(min(rows[index], len(keys) - 1))] < wanted[index]
+    for index in range(len(wanted)):
+        rows[index] = _search_from(rows[index], keys, wanted[index])
     return rows

@@ -9,7 +9,7 @@ from gampo.model.arrays import Floats, Ints, SmallInts
 from gampo.model.compiler import compiled, inlined
 from gampo.model.contribution import FIXED_POINT_ONE, STEP_ONE, WEIGHT_ONE
 from gampo.model.watches.background import PRIOR_STORIES, TYPICAL_X, WORD_PROBABILITY, Background, Stories
-from gampo.model.watches.lookup import ABSENT, find_row, find_rows
+from gampo.model.watches.lookup import ABSENT, find_rows
 from gampo.model.watches.sums import (
     CORRECTION,
     DOCUMENTS,
@@ -26,7 +26,7 @@ from gampo.model.watches.sums import (
 HEAD_START = 0.45
 STRENGTH_WEIGHT = 0.1
 BAR = 0.38
-UNCERTAIN_BAR = 0.7
+UNCERTAIN_BAR = 0.55
 UNSELECTED_BAR = 0.06
 
 # A story that someone called irrelevant counts as this many stories of the sample.
@@ -68,52 +68,66 @@ def _odds_against(mean: float, lessons: float, documents: float, sum_log_x: floa
 
 
 @inlined
-def _term_weight(
-    rows: Ints, row: int, irrelevant: int, relevant: int, sample: Ints, sample_row: int, sample_size: int
-) -> tuple[float, float]:
-    """A term's evidence and its correction. Evidence sets the relevant stories against all the others."""
-    other_documents = IRRELEVANT_WEIGHT * rows[row, OF_IRRELEVANT + DOCUMENTS]
-    other_x = IRRELEVANT_WEIGHT * rows[row, OF_IRRELEVANT + SUM_X]
-    other_log_x = IRRELEVANT_WEIGHT * rows[row, OF_IRRELEVANT + SUM_LOG_X]
-    others, floor = sample_size + IRRELEVANT_WEIGHT * irrelevant, 0.0
-    if sample_row != ABSENT:
-        other_documents += sample[sample_row, DOCUMENTS]
-        other_x += sample[sample_row, SUM_X]
-        other_log_x += sample[sample_row, SUM_LOG_X]
-        floor = min(MAX_FLOOR, FLOOR_PER_SHARE * sample[sample_row, DOCUMENTS] / sample_size)
-    documents, evidence = rows[row, OF_RELEVANT + DOCUMENTS], 0.0
-    mean = rows[row, OF_RELEVANT + SUM_X] / FIXED_POINT_ONE / (relevant + 1)
-    other_mean = (other_x / FIXED_POINT_ONE + _PRIOR_DOCUMENTS * TYPICAL_X) / others
-    if documents > 0 and mean > other_mean > 0:
-        mixing = SMOOTHING + (1 - SMOOTHING) / (1 + (documents + other_documents) ** 2)
-        pull = mixing * (mean - other_mean) / 2
-        log_x = rows[row, OF_RELEVANT + SUM_LOG_X] / FIXED_POINT_ONE
-        ratio = _odds_against(
-            other_mean + pull, others, other_documents + _PRIOR_DOCUMENTS, other_log_x / FIXED_POINT_ONE
-        ) / _odds_against(mean - pull, relevant + 1, documents, log_x)
-        evidence = np.log(max(1.0, ratio)) * documents / (documents + HALF_TRUST_LESSONS)
-    correction = rows[row, CORRECTION] / _CORRECTION_ONE
-    return (
-        (evidence, correction) if abs(TYPICAL_EVIDENCE_SCALE * evidence + correction) > floor else (0.0, 0.0)
-    )
+def _evidence(own: tuple[int, int, int], relevant: int, other: tuple[int, int, int], others: int) -> float:
+    """From a term's three sums over the relevant stories, and over all the others."""
+    mean = own[SUM_X] / FIXED_POINT_ONE / (relevant + 1)
+    other_mean = (other[SUM_X] / FIXED_POINT_ONE + _PRIOR_DOCUMENTS * TYPICAL_X) / others
+    if not mean > other_mean > 0:
+        return 0.0
+    mixing = SMOOTHING + (1 - SMOOTHING) / (1 + (own[DOCUMENTS] + other[DOCUMENTS]) ** 2)
+    pull = mixing * (mean - other_mean) / 2
+    ratio = _odds_against(
+        other_mean + pull, others, other[DOCUMENTS] + _PRIOR_DOCUMENTS, other[SUM_LOG_X] / FIXED_POINT_ONE
+    ) / _odds_against(mean - pull, relevant + 1, own[DOCUMENTS], own[SUM_LOG_X] / FIXED_POINT_ONE)
+    return float(np.log(max(1.0, ratio)) * own[DOCUMENTS] / (own[DOCUMENTS] + HALF_TRUST_LESSONS))
 
 
 @compiled
 def _term_weights(
-    rows: Ints, irrelevant: int, relevant: int, sample: Ints, sample_rows: Ints, sample_size: int
-) -> tuple[Floats, Floats]:
-    evidence, corrections = np.empty(len(rows)), np.empty(len(rows))
-    for row in range(len(rows)):
-        evidence[row], corrections[row] = _term_weight(
-            rows, row, irrelevant, relevant, sample, sample_rows[row], sample_size
+    rows: Ints,
+    wanted: Ints,
+    irrelevant: int,
+    relevant: int,
+    sample: Ints,
+    sample_rows: Ints,
+    sample_size: int,
+) -> Floats:
+    """The evidence and the correction of each wanted row; zeros where it is ABSENT or below its floor."""
+    weights = np.zeros((len(wanted), 2))
+    # Fetched ahead of the branches below, so that the waits for memory overlap.
+    for term in range(len(wanted) if len(rows) else 0):
+        weights[term, 1] = rows[wanted[term], CORRECTION] / _CORRECTION_ONE * (wanted[term] != ABSENT)
+    for term in range(len(wanted)):
+        row = wanted[term]
+        if row == ABSENT:
+            continue
+        documents = IRRELEVANT_WEIGHT * rows[row, OF_IRRELEVANT + DOCUMENTS]
+        sum_x = IRRELEVANT_WEIGHT * rows[row, OF_IRRELEVANT + SUM_X]
+        sum_log_x = IRRELEVANT_WEIGHT * rows[row, OF_IRRELEVANT + SUM_LOG_X]
+        sample_row, floor = sample_rows[term], 0.0
+        if sample_row != ABSENT:
+            documents += sample[sample_row, DOCUMENTS]
+            sum_x += sample[sample_row, SUM_X]
+            sum_log_x += sample[sample_row, SUM_LOG_X]
+            floor = min(MAX_FLOOR, FLOOR_PER_SHARE * sample[sample_row, DOCUMENTS] / sample_size)
+        own = (
+            rows[row, OF_RELEVANT + DOCUMENTS],
+            rows[row, OF_RELEVANT + SUM_X],
+            rows[row, OF_RELEVANT + SUM_LOG_X],
         )
-    return evidence, corrections
+        others = sample_size + IRRELEVANT_WEIGHT * irrelevant
+        evidence = _evidence(own, relevant, (documents, sum_x, sum_log_x), others)
+        if abs(TYPICAL_EVIDENCE_SCALE * evidence + weights[term, 1]) > floor:
+            weights[term, 0] = evidence
+        else:
+            weights[term, 1] = 0
+    return weights
 
 
-def term_weights(sums: Sums, background: Background) -> tuple[Floats, Floats]:
-    """The evidence and the correction of each of the watch's terms."""
-    sample, sample_rows = background.sums.rows, find_rows(*background.sums.terms, sums.terms.keys)
-    return _term_weights(sums.rows, sums.irrelevant, sums.relevant, sample, sample_rows, background.size)
+def term_weights(sums: Sums, background: Background) -> Floats:
+    """The evidence and the correction of each of the watch's terms, in two columns."""
+    sample = background.sums.rows, find_rows(*background.sums.terms, sums.terms.keys), background.size
+    return _term_weights(sums.rows, np.arange(len(sums.rows)), sums.irrelevant, sums.relevant, *sample)
 
 
 @compiled
@@ -138,15 +152,14 @@ def _score(
     shares = np.empty(NAMED_TERMS)
     for place in places:
         shares[:], story = 0, chosen[place]
-        for term in range(offsets[story], offsets[story + 1]):
-            key = keys[term]
-            row = find_row(known, starts, key)
-            if row == ABSENT:
-                continue
-            evidence, correction = _term_weight(
-                rows, row, irrelevant, relevant, sample, sample_rows[term], sample_size
-            )
-            share = weights[term] * (evidence * evidence_scales[story] + correction)
+        first, end = offsets[story], offsets[story + 1]
+        wanted = find_rows(known, starts, keys[first:end])
+        learnt = _term_weights(
+            rows, wanted, irrelevant, relevant, sample, sample_rows[first:end], sample_size
+        )
+        for term in range(end - first):
+            key = keys[first + term]
+            share = weights[first + term] * (learnt[term, 0] * evidence_scales[story] + learnt[term, 1])
             scores[place] += share
             for rank in range(NAMED_TERMS):
                 if share > shares[rank]:

@@ -13,6 +13,7 @@ from unicodedata import normalize
 import numpy as np
 
 from gampo.model.arrays import Ints
+from gampo.model.compiler import compiled
 from gampo.model.document import MAX_TEXT_CHARS, Document
 from gampo.model.text import word_sequences
 from gampo.model.text.keys import FAMILY_MASK, LITERAL
@@ -43,10 +44,11 @@ _LEADING_TAGS = re.compile(
 )
 _TRAILING_TAG = re.compile(rf"\s[-–—|(\[] ?{_TAG}\W{{0,4}}$", re.IGNORECASE)
 _BYLINE = re.compile(
-    r"(?:^|(?<=[\n(])|(?<=[.!?–—|-] ))[ \t]{0,8}"
     r"(?:By|BY|(?:Reporting|Editing|Writing) by):? [A-Z][\w'.-]{0,30}(?: (?:and )?[A-Z][\w'-]{1,30}){1,5}"
     r"(?:,[^\n.]{1,40}(?=\n|$))?(?=\s*(?:[\n.,;:)|–—-]|$))"
 )
+_BEFORE_BYLINE = re.compile(r"(?:^|[\n(]|[.!?–—|-] )[ \t]*\Z")
+_BYLINE_CONTEXT_CHARS = 10
 _HEADLINE_END = re.compile(r"\n|(?<=[a-z]{3}[.!?])\s|[。！？]")
 _SEPARATOR = re.compile(r":\s|\s[-–—|]+\s|[()\[\]【】]")
 _HEADLINE_FILLERS = re.compile(r"\b(?:the|an?|is|are|was|were)\s", re.IGNORECASE)
@@ -67,9 +69,15 @@ class _Sketch(NamedTuple):
     pairs: tuple[int, ...]
 
 
+def _without_byline(found: re.Match[str]) -> str:
+    """Keeps the likes of "Closed By Winter Storm", which go on from the words before them."""
+    context_start = max(0, found.start() - _BYLINE_CONTEXT_CHARS)
+    return "" if _BEFORE_BYLINE.search(found.string, context_start, found.start()) else found[0]
+
+
 def _split(document: Document) -> tuple[str, str]:
     """The headline, if there is one, and the body; both without wire tags and bylines."""
-    text = _BYLINE.sub("", normalize("NFKC", document.displayed()[:MAX_TEXT_CHARS]))
+    text = _BYLINE.sub(_without_byline, normalize("NFKC", document.displayed()[:MAX_TEXT_CHARS]))
     if first_word := _WORD_START.search(text):
         text = text[first_word.start() :]
     if tags := _LEADING_TAGS.match(text):
@@ -85,12 +93,13 @@ def _digest(data: bytes) -> int:
     return int.from_bytes(blake2b(data, digest_size=4).digest(), "little")
 
 
-def _lowest_hashes(words: Ints, run: int, bits: int) -> np.ndarray:
+@compiled
+def _lowest_hashes(words: Ints, run: int, bits: int) -> Ints:
     """Distinct hashes of each `run` neighbouring words, in ascending order."""
     hashes = np.zeros(max(0, len(words) - run + 1), np.uint64)
     for shift in range(run):
-        hashes = (hashes ^ words[shift : shift + len(hashes)].view(np.uint64)) * _MIXER
-    return np.unique(hashes >> np.uint64(64 - bits))
+        hashes = (hashes ^ words[shift : shift + len(hashes)].astype(np.uint64)) * _MIXER
+    return np.unique((hashes >> np.uint64(64 - bits)).astype(np.int64))
 
 
 def sketch(document: Document) -> bytes:

@@ -17,6 +17,8 @@ from gampo.model.watches.sums import DOCUMENTS, OF_IRRELEVANT, Sums
 MARGIN = 0.75
 MIN_LEAD = 0.4
 MAX_ENLARGEMENTS = 4
+# Relevant lessons aim further while the background is mostly imagined, or a watch would start too narrow.
+UNCERTAIN_MARGIN = 0.15
 
 # Corrections favour rare words, by a power of their probability. Many people report only wrong alerts; the
 # more one-sided the lessons, the more blame falls on rare words, or the watch's own subject would sink too.
@@ -60,9 +62,10 @@ def contribution(
     def encoded() -> bytes:
         return encode(DAMPED, label, steps, story.keys, story.counts, shares).tobytes()
 
+    margin = MARGIN + UNCERTAIN_MARGIN * background.prior_share * (example.label == RELEVANT)
     reached = lead(sums)
     for _ in range(1 + MAX_ENLARGEMENTS if len(shares) else 0):
-        steps[label] += max(0, MARGIN - reached) / (shares @ story.weights)
+        steps[label] += max(0, margin - reached) / (shares @ story.weights)
         if reached >= MIN_LEAD or (reached := lead(sums.plus(Sums.of([encoded()])))) >= MIN_LEAD:
             break
     return encoded()

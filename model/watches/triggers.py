@@ -13,11 +13,11 @@ from gampo.model.arrays import Floats, Ints, SmallInts
 from gampo.model.compiler import compiled
 from gampo.model.watches import scoring
 from gampo.model.watches.background import Background, Stories
-from gampo.model.watches.lookup import ABSENT, find_row, sorted_keys
+from gampo.model.watches.lookup import find_rows, sorted_keys
 from gampo.model.watches.sums import Sums
 
 # A story is scored when the indexed weights bring it to this share of the bar.
-LENIENCE = 0.85
+LENIENCE = 0.9
 # Changed watches wait in a small index of their own, so that a lesson does not rebuild the whole.
 MAX_RECENT_WATCHES = 32
 
@@ -31,7 +31,7 @@ class Triggers(NamedTuple):
 
 
 def triggers(watch: int, sums: Sums, background: Background, bar: float) -> Triggers:
-    evidence, corrections = scoring.term_weights(sums, background)
+    evidence, corrections = scoring.term_weights(sums, background).T
     kept = np.logical_or(evidence, corrections)
     postings = np.empty(np.count_nonzero(kept), POSTING)
     postings["watch"], postings["evidence"], postings["correction"] = watch, evidence[kept], corrections[kept]
@@ -51,25 +51,21 @@ def _passing(
     gates: NDArray[np.float32],
 ) -> Ints:
     pairs = [0]
-    totals = np.zeros(len(gates), np.float32)
+    totals, rows = np.zeros(len(gates), np.float32), find_rows(known, starts, keys)
+    # For an ABSENT row this runs from the last offset to the first, which is no range at all.
+    firsts, ends = posting_offsets[rows], posting_offsets[rows + 1]
     for story in range(len(offsets) - 1):
         for term in range(offsets[story], offsets[story + 1]):
-            row = find_row(known, starts, keys[term])
-            if row == ABSENT:
-                continue
             weight, evidence_weight = (
                 np.float32(weights[term]),
                 np.float32(weights[term] * evidence_scales[story]),
             )
-            for place in range(np.uint64(posting_offsets[row]), np.uint64(posting_offsets[row + 1])):
+            for place in range(np.uint64(firsts[term]), np.uint64(ends[term])):
                 posting = postings[place]
                 totals[np.uint32(posting["watch"])] += (
                     evidence_weight * posting["evidence"] + weight * posting["correction"]
                 )
-        passed = np.int32(0)
         for watch in range(len(gates)):
-            passed |= np.int32(totals[watch] > gates[watch])
-        for watch in range(len(gates) if passed else 0):
             if totals[watch] > gates[watch]:
                 pairs.append(story * len(gates) + watch)
         totals[:] = 0

@@ -104,6 +104,8 @@ class WatchSet:
         pairs = np.sort(
             np.concatenate([stories * len(self._names) + watches for stories, watches in candidates])
         )
+        if not len(pairs):
+            return []
         stories, watches = np.divmod(pairs[np.diff(pairs, prepend=-1) != 0], len(self._names))
         scored = self._score(reading, self._sample.background, batch, stories, watches)
         matched = scored.scores > 0

@@ -108,62 +108,87 @@ def variants(folder):
     print_table("Mean F1", ["", "r8", "r8 headlines", "20news"], rows)
 
 
+def stories_by_word(stream, frequencies):
+    """The positions of the stories that have each word, for the words in so many stories."""
+    positions = defaultdict(list)
+    for position, story in enumerate(stream):
+        for word in set(re.findall(r"[a-z]{4,}", story.text.lower())):
+            positions[word].append(position)
+    return {word: positions[word] for word in sorted(positions) if len(positions[word]) in frequencies}
+
+
 def keyword_watches(count, stream, frequencies):
-    """Each asks for a word, a phrase or two words together; the words are in so many stories of the stream."""
-    chance = random.Random(0)
-    stories_with = Counter(
-        word for story in stream for word in set(re.findall(r"[a-z]{4,}", story.text.lower()))
-    )
-    words = sorted(word for word, stories in stories_with.items() if stories in frequencies)
+    chance, words = random.Random(0), list(stories_by_word(stream, frequencies))
     queries = ('({} OR "{} {}" OR ({} AND {})) NOT {}'.format(*chance.sample(words, 6)) for _ in range(count))
-    return WatchSet({f"watch-{number}": Watch(query) for number, query in enumerate(queries)})
+    return WatchSet({str(number): Watch(query) for number, query in enumerate(queries)})
 
 
-def trained_watches(count, source, relevant, irrelevant):
-    chance, by_label = random.Random(0), defaultdict(list)
-    for story in source:
-        by_label[story.label].append(story.document)
-    watch_set = WatchSet({f"watch-{number}": Watch() for number in range(count)})
-    for number in range(count):
-        topic = sorted(by_label)[number % len(by_label)]
-        lessons = [Example(story, "relevant") for story in chance.sample(by_label[topic], relevant)]
-        others = [story for story in chance.sample(source, irrelevant) if story.label != topic]
-        watch_set.lessons(f"watch-{number}").teach(
-            lessons + [Example(s.document, "irrelevant") for s in others]
-        )
+def example_watches(examples):
+    watch_set = WatchSet({str(number): Watch() for number in range(len(examples))})
+    for number, stories in enumerate(examples):
+        watch_set.lessons(str(number)).teach([Example(story, "relevant") for story in stories])
     return watch_set
 
 
-def cpu_per_story(watch_set, stream, batch_size=500, rounds=3):
-    """Microseconds and alerts per story, with the upkeep of the background, once the first pass has filled it."""
+def newsgroup_watches(count, newsgroups):
+    chance, by_group = random.Random(0), defaultdict(list)
+    for post in newsgroups:
+        by_group[post.label].append(post.document)
+    groups = list(by_group.values())
+    return example_watches([chance.sample(chance.choice(groups), STARTING_STORIES) for _ in range(count)])
+
+
+def watches_with_feedback(count, past):
+    """Each wants the stories that have one rare word, and has had every alert on `past` labelled."""
+    wanted = random.Random(0).sample(list(stories_by_word(past, range(5, 16)).values()), count)
+    watch_set = example_watches([[past[at] for at in positions[:STARTING_STORIES]] for positions in wanted])
+
+    def judge(alert):
+        return FEEDBACK["all"](alert.position in wanted[int(alert.watch)])
+
+    list(replay(watch_set, past, feedback=judge, find_duplicates=False, batch_size=250))
+    return watch_set
+
+
+def cpu_per_story(watch_set, stream, rounds=5):
+    """Microseconds and alerts per story, with the upkeep of the background, after a pass to warm up."""
     microseconds = []
     for _ in range(1 + rounds):
         started = time.process_time()
-        alerts = sum(1 for _ in replay(watch_set, stream, find_duplicates=False, batch_size=batch_size))
+        alerts = sum(1 for _ in replay(watch_set, stream, find_duplicates=False))
         microseconds.append((time.process_time() - started) * 1e6 / len(stream))
     return min(microseconds[1:]), alerts / len(stream)
 
 
+def index_misses(watch_set, stream, watches=100):
+    """Of the stories that score above zero for the first watches, how many `match` leaves out."""
+    names = {str(number) for number in range(watches)}
+    above_zero = sum(int((watch_set.scores(name, stream, {}) > 0).sum()) for name in names)
+    found = sum(match.watch in names for match in watch_set.match(stream, {}))
+    return f"{above_zero - found} of {above_zero}"
+
+
 def cpu(folder):
-    r8, newsgroups = load_examples("r8", folder), load_examples("20news", folder)
-    stream, on_topics = [story.document for story in r8], [story for story in r8 if story.label in R8_QUERIES]
+    r8, newsgroups = (
+        [story.document for story in load_examples("r8", folder)],
+        load_examples("20news", folder),
+    )
+    past, stream = r8[: len(r8) // 2], r8[len(r8) // 2 :]
     kinds = {
-        "keywords, in 1 to 5 stories each": lambda count: keyword_watches(count, stream, range(1, 6)),
-        "keywords, in 6 to 100 stories each": lambda count: keyword_watches(count, stream, range(6, 101)),
-        "5 lessons from 20news": lambda count: trained_watches(count, newsgroups, 5, 0),
-        "about 30 lessons from 20news": lambda count: trained_watches(count, newsgroups, 20, 10),
-        "about 30 lessons on the five r8 topics": lambda count: trained_watches(count, on_topics, 20, 10),
+        "queries of rare words": lambda count: keyword_watches(count, stream, range(1, 6)),
+        "queries of commoner words": lambda count: keyword_watches(count, stream, range(6, 31)),
+        "five examples from 20news": lambda count: newsgroup_watches(count, newsgroups),
+        "five examples from r8, then feedback": lambda count: watches_with_feedback(count, past),
     }
     rows = []
     for name, build in kinds.items():
-        few_us, _ = cpu_per_story(build(10), stream)
-        many = build(1000)
-        many_us, alerts = cpu_per_story(many, stream)
-        megabytes = sum(many.lessons(f"watch-{number}").used_bytes for number in range(1000)) / 1e6
-        cells = f"{few_us:.1f} {many_us:.1f} {many_us / few_us:.2f} {alerts:.2f} {megabytes:.0f}"
-        rows.append([name, *cells.split()])
-    header = ["watches", "µs, 10", "µs, 1,000", "ratio", "alerts per story, 1,000", "MB of lessons, 1,000"]
-    print_table("CPU per story of r8", header, rows)
+        few, many = build(10), build(1000)
+        (few_us, _), (many_us, alerts) = cpu_per_story(few, stream), cpu_per_story(many, stream)
+        megabytes = sum(many.lessons(str(number)).used_bytes for number in range(1000)) / 1e6
+        cells = f"{few_us:.1f} {many_us:.1f} {many_us / few_us:.1f} {alerts:.2f} {megabytes:.0f}".split()
+        rows.append([name, *cells, index_misses(many, stream)])
+    header = ["watches", "µs, 10", "µs, 1,000", "ratio", "alerts per story", "MB of lessons", "index misses"]
+    print_table("CPU per story on the second half of r8", header, rows)
 
 
 def _swap_words(text, chance):

@@ -11,8 +11,9 @@ BODY = ".\n".join(SHIPPING) + "."
 STORY = f"{HEADLINE}\n\n{BODY}"
 LONG_STORY = f"{HEADLINE}\n\n" + " ".join(invented_words(0, 3000))
 EARNINGS = (
-    "{0} said on Tuesday that its quarterly profit rose to {1} million dollars from {2} million a year earlier, "
-    "helped by strong demand and lower costs. The board of {0} declared a regular dividend, payable next month."
+    "{0} said on Tuesday that its quarterly profit rose to {1} million dollars from {2} million "
+    "a year earlier, helped by strong demand and lower costs. The board of {0} declared a regular "
+    "dividend, payable next month."
 )
 
 
