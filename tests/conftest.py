@@ -3,7 +3,14 @@ import os
 import pytest
 
 from gampo.daemon.demo.local_broker import LocalBroker
+from gampo.daemon.service.warm_up import warm_up
 from tests.support.site import Site
+
+
+def pytest_sessionstart(session):
+    """Compile the kernels once, before parallel workers and their daemons all try to."""
+    if not hasattr(session.config, "workerinput"):
+        warm_up()
 
 
 @pytest.fixture(scope="session")

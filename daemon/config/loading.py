@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -18,6 +18,8 @@ SEPARATOR = "__"
 
 # Settings that hold a list, and may be written "a, b" where a list is awkward.
 COMMA_LISTS = {"bootstrap_servers", "messages", "labels"}
+
+T = TypeVar("T")
 
 
 def find_config(path: Path | None) -> Path | None:
@@ -34,11 +36,26 @@ def load_config(
     if database:
         _override(settings, f"{PREFIX}STORE{SEPARATOR}PATH", str(database))
     try:
-        return msgspec.convert(_split_lists(settings), Config, strict=False, dec_hook=_decode_path)
+        return _convert(_split_lists(settings), Config)
     except msgspec.ValidationError as error:
         origin = ", ".join([str(path)] * bool(path) + overrides)
         problem = str(error).replace("Object contains unknown field", "unknown key").replace("$.", "")
+        problem = re.sub(r"`(\w+)\[\.\.\.]", lambda at: f"`{at[1]}.{_first_bad(settings, at[1])}", problem)
         raise UsageError(f"bad configuration ({origin}): {problem}") from None
+
+
+def _convert(settings: dict[str, Any], kind: type[T]) -> T:
+    return msgspec.convert(settings, kind, strict=False, dec_hook=_decode_path)
+
+
+def _first_bad(settings: dict[str, Any], section: str) -> str:
+    """msgspec does not say which of a section's named tables it refused."""
+    for name, table in settings[section].items():
+        try:
+            _convert({name: table}, Config.__annotations__[section])
+        except msgspec.ValidationError:
+            return str(name)
+    return "*"
 
 
 def read_secret(value: str | None, path: Path | None) -> str | None:

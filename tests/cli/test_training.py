@@ -1,0 +1,158 @@
+"""The commands that change a database without a broker."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from gampo.daemon.state.database import Database
+from tests.support.samples import CLEAR_HAM, CLEAR_SPAM, SAMPLE
+from tests.support.site import SPAM_CLASSIFIER
+
+PROBES = [{"id": "s", "text": CLEAR_SPAM}, {"id": "h", "text": CLEAR_HAM}]
+
+
+def sql(query, path="gampo.db"):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(query).fetchall()
+
+
+def test_training_makes_a_default_classifier_readable_in_plain_sql(gampo, rows_file, trained):
+    spam = sum(row["label"] == "spam" for row in SAMPLE)
+    assert sql("SELECT * FROM class_statistics ORDER BY label") == [
+        ("default", "ham", len(SAMPLE) - spam),
+        ("default", "spam", spam),
+    ]
+    casinos = sum("casino" in row["text"].lower() for row in SAMPLE)
+    assert sql("SELECT label, lessons FROM word_statistics WHERE word = 'casino'") == [("spam", casinos)]
+    assert sql("PRAGMA journal_mode") == [("wal",)]
+    verdicts = gampo("classify", rows_file(PROBES), "--json").json
+    assert [(verdict["id"], verdict["label"]) for verdict in verdicts] == [("s", "spam"), ("h", "ham")]
+
+
+def test_rows_without_ids_are_learnt_once_however_often_they_are_trained(gampo):
+    Path("rows.csv").write_text("label,text\nham,ok\nham,ok\nspam,win\n")
+    assert "3 learnt" in gampo("train", "rows.csv").out
+    assert "3 unchanged" in gampo("train", "rows.csv").out
+    assert sql("SELECT count(*) FROM lessons") == [(3,)]
+
+
+def test_classifying_never_learns(gampo, rows_file, trained):
+    before = Path("gampo.db").read_bytes()
+    first, second = gampo("classify", rows_file([{"text": "zzqx"}] * 2), "--json").json
+    assert first["score"] == second["score"]
+    assert Path("gampo.db").read_bytes() == before
+
+
+def test_one_class_gives_no_label_and_names_the_other(gampo, rows_file):
+    Path("config.toml").write_text(SPAM_CLASSIFIER)
+    gampo("train", rows_file({"text": f"offer {n}", "label": "spam"} for n in range(300)))
+    verdict = gampo("classify", rows_file(PROBES), "--json").json[0]
+    assert verdict["label"] is None
+    assert "ham" in verdict["reason"]
+
+
+def test_a_word_common_to_all_is_no_evidence_and_the_skew_shows(gampo, rows_file):
+    rows = [{"text": f"hello offer{n}", "label": "spam"} for n in range(1000)]
+    gampo("train", rows_file(rows + [{"text": f"hello lunch{n}", "label": "ham"} for n in range(10)]))
+    [explanation] = gampo("explain", "--text", "hello", "--json").json
+    assert explanation["label"] == "ham" or explanation["unsure"]
+    assert "100 times" in gampo("status").out
+    assert gampo("status", "--json").json[0]["classifiers"]["default"]["lessons"] == {"ham": 10, "spam": 1000}
+
+
+def test_bad_rows_are_named_and_the_rest_is_learnt(gampo):
+    Path("config.toml").write_text(SPAM_CLASSIFIER)
+    Path("rows.jsonl").write_text(
+        '{"text": "a", "label": "HAM "}\n{"text":\n'
+        '{"text": "b", "label": "spma"}\n{"text": "c", "label": "spam"}\n'
+    )
+    errors = gampo("train", "rows.jsonl", status=1).err
+    assert "rows.jsonl:2:" in errors
+    assert "rows.jsonl:3: 'spma' is not a label of spam, which has ham, spam" in errors
+    assert sql("SELECT text, label FROM lessons") == [("a", "ham"), ("c", "spam")]
+
+
+def test_a_file_goes_to_the_classifier_that_has_its_labels(gampo, rows_file):
+    Path("config.toml").write_text(SPAM_CLASSIFIER + '[classifiers.language]\nlabels = ["en", "de"]\n')
+    gampo("train", rows_file([{"text": "guten Tag", "label": "de"}]))
+    assert sql("SELECT classifier FROM lessons") == [("language",)]
+    assert "--classifier" in gampo("train", rows_file([{"text": "x", "label": "other"}]), status=2).err
+
+
+def test_a_text_column_taken_for_labels_is_refused(gampo, rows_file):
+    rows = rows_file({"text": "spam", "label": f"sentence {n}"} for n in range(300))
+    assert "--label-column" in gampo("train", rows, status=2).err
+    assert sql("SELECT count(*) FROM lessons") == [(0,)]
+
+
+def test_an_export_trains_an_equal_database(gampo, rows_file, trained):
+    mail = "From: a@example.org\nSubject: Hello\n\n" + "long " * 20_000
+    Path("one.eml").write_text(mail)
+    gampo("train", "one.eml", "--label", "ham")
+    gampo(
+        "train", rows_file([{"id": "r", "text": "x", "label": "spam", "reporter": "desk", "sampled": False}])
+    )
+    gampo("export", "lessons.jsonl")
+    assert "unchanged" in gampo("train", "lessons.jsonl").out
+    gampo("train", "lessons.jsonl", "--db", "other.db")
+    query = "SELECT classifier, id, hash, label, reporter, sampled, fields, text FROM lessons"
+    assert sql(query, "other.db") == sql(query)
+    assert "exists" in gampo("export", "lessons.jsonl", status=1).err
+
+
+def test_forgetting_by_id_reporter_time_and_classifier(gampo, rows_file, trained):
+    before = sql("SELECT * FROM word_sums")
+    rows = [{"id": f"r{n}", "text": f"poison {n}", "label": "ham", "reporter": "desk"} for n in range(1500)]
+    gampo("train", rows_file(rows))
+    assert gampo("forget", "r0", "unknown").out == "Forgot 1 lesson.\n"
+    assert gampo("forget", "--reporter", "desk", "--since", "2999-01-01").out == "Forgot 0 lessons.\n"
+    assert gampo("forget", "--reporter", "desk").out == "Forgot 1,499 lessons.\n"
+    assert sql("SELECT * FROM word_sums") == before
+    assert b"poison" not in Path("gampo.db").read_bytes()
+    gampo("forget", status=2)
+    gampo("forget", "--all", "--classifier", "default")
+    assert sql("SELECT count(*) FROM classifiers") == sql("SELECT count(*) FROM word_sums") == [(0,)]
+
+
+def test_a_refit_gives_the_model_that_never_saw_a_forgotten_lesson(gampo, rows_file):
+    gampo("train", rows_file([{"id": "wrong", "text": CLEAR_SPAM, "label": "ham"}, *SAMPLE]))
+    gampo("forget", "wrong")
+    gampo("train", rows_file(SAMPLE), "--db", "clean.db")
+    probes = rows_file(PROBES)
+    clean = gampo("classify", probes, "--json", "--db", "clean.db").json
+    assert gampo("classify", probes, "--json").json != clean
+    gampo("refit")
+    assert gampo("classify", probes, "--json").json == clean
+    gampo("refit", "--model", "gamma-poisson")
+    assert sql("SELECT model FROM classifiers") == [("gamma-poisson",)]
+    assert sql("SELECT count(*) FROM lessons") == [(len(SAMPLE),)]
+    assert [verdict["label"] for verdict in gampo("classify", probes, "--json").json] == ["spam", "ham"]
+
+
+@pytest.mark.parametrize("command", [["status"], ["train", "sample.jsonl"], ["classify", "sample.jsonl"]])
+def test_a_database_from_a_newer_release_is_refused_untouched(gampo, trained, command):
+    sql("PRAGMA user_version = 2")
+    before = Path("gampo.db").read_bytes()
+    assert "newer release" in gampo(*command, status=1).err
+    assert Path("gampo.db").read_bytes() == before
+
+
+def test_files_that_are_not_gampo_databases_are_refused_untouched(gampo, rows_file):
+    sql("CREATE TABLE accounts (name)", "other.db")
+    Path("notes.db").write_text("not a database, but long enough to hold a header " * 10)
+    for name, message in (("other.db", "not a gampo database"), ("notes.db", "not a database")):
+        before = Path(name).read_bytes()
+        assert message in gampo("train", rows_file(SAMPLE), "--db", name, status=1).err
+        assert Path(name).read_bytes() == before
+    assert "gampo train" in gampo("classify", "rows.jsonl", status=1).err
+
+
+def test_a_second_writer_is_refused_but_readers_are_not(gampo, trained):
+    with Database(Path("gampo.db")) as database:
+        database.claim()
+        assert "in use by another gampo process" in gampo("train", "sample.jsonl", status=1).err
+        gampo("classify", "sample.jsonl")
+        gampo("backup", "copy.db")
+    assert sql("SELECT count(*) FROM lessons", "copy.db") == [(len(SAMPLE),)]

@@ -1,0 +1,50 @@
+import pytest
+
+from gampo.daemon.config.schema import Limits
+from gampo.daemon.records import Partition, Sighting, Source
+from gampo.daemon.state.database import Database
+from gampo.daemon.state.index import MS_PER_HOUR, Index
+
+
+@pytest.fixture
+def database(tmp_path):
+    with Database(tmp_path / "gampo.db", create=True) as database:
+        yield database
+
+
+def sighting(id, offset=0, label="ham"):
+    return Sighting(id, "hash", Source("messages", 0, offset), "spam", label)
+
+
+def test_the_index_keeps_the_latest_entries_up_to_its_limit(database):
+    index = Index(database, Limits(index_entries=1000))
+    for start in range(0, 5000, 130):
+        index.add(
+            [sighting(f"m{n}") for n in range(start, start + 130)], {Partition("verdicts", 0): start}, 0
+        )
+        assert database.value("SELECT count(*) FROM verdict_index") == index.size() <= 1000
+    assert index.look_up(["m0", "m4000", "m4200", "m5069"]).keys() == {"m4200", "m5069"}
+    assert index.offsets() == {Partition("verdicts", 0): 4940}
+
+
+def test_entries_leave_when_the_feedback_window_has_passed(database):
+    index = Index(database, Limits(feedback_window_hours=10))
+    index.add([sighting("old")], {}, 0)
+    index.add([sighting("new")], {}, 9 * MS_PER_HOUR)
+    assert index.look_up(["old", "new"]).keys() == {"old", "new"}
+    index.expire(11 * MS_PER_HOUR)
+    assert index.look_up(["old", "new"]).keys() == {"new"}
+
+
+def test_a_redelivery_keeps_the_first_verdict_and_the_latest_copy(database):
+    index = Index(database, Limits())
+    index.add([sighting("m", 1, "ham"), sighting("m", 2, "spam")], {}, 0)
+    [seen] = index.look_up(["m"])["m"]
+    assert (seen.label, seen.offset) == ("ham", 2)
+
+
+@pytest.mark.parametrize("id", ["007", "1e3", "'; DROP TABLE lessons; --", 'a"\\b', "日本語", "null"])
+def test_an_id_is_only_ever_text(database, id):
+    index = Index(database, Limits())
+    index.add([sighting(id), sighting("7")], {}, 0)
+    assert [seen.id for seen in index.look_up([id])[id]] == [id]
