@@ -108,7 +108,7 @@ class Site(ExitStack):
         if process := getattr(instance, "process", None):
             process.kill()
             process.wait()
-            print(f"--- {instance.log}\n{instance.log.read_text()[-3000:]}")
+            print(instance.log.read_text()[-3000:], end="")
 
     def create_topics(self):
         create_missing(self.cluster, self.topics, self.topics.names)
