@@ -1,6 +1,8 @@
 """Questions about the cluster, on a connection that no waiting fetch can hold up."""
 
-from collections.abc import Collection, Iterable
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 from kafka import IsolationLevel, KafkaAdminClient, OffsetSpec, TopicPartition, errors
@@ -14,18 +16,37 @@ from gampo.daemon.records import Partition
 
 class Cluster:
     def __init__(self, settings: Kafka) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
         self._admin: Any = connect(KafkaAdminClient, settings)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._admin.close()
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        admin, self._admin = self._admin, None
+        if admin:
+            admin.close()
+
+    @contextmanager
+    def _asking(self, doing: str) -> Iterator[None]:
+        """kafka-python's admin client never looks for a coordinator again, so a failure costs its life."""
+        with self._lock:
+            self._admin = self._admin or connect(KafkaAdminClient, self._settings)
+            try:
+                with translated(doing):
+                    yield
+            except BrokerTrouble:
+                self._disconnect()
+                raise
 
     def partition_counts(self, topics: Iterable[str]) -> dict[str, int]:
         """Of the topics that exist."""
         counts = {}
-        with translated("listing topics"):
+        with self._asking("listing topics"):
             for topic in self._admin.describe_topics(list(topics)):
                 error = errors.for_code(topic["error_code"])
                 if error is errors.NoError:
@@ -40,7 +61,7 @@ class Cluster:
 
     def create_topic(self, name: str, partitions: int, replicas: int | None, configs: dict[str, str]) -> None:
         options = {"num_partitions": partitions, "replication_factor": replicas or -1, "configs": configs}
-        with translated(f"creating topic {name}"):
+        with self._asking(f"creating topic {name}"):
             [result] = self._admin.create_topics({name: options}, raise_errors=False)["topics"]
             error = errors.for_code(result["error_code"])
             if error not in (errors.NoError, errors.TopicAlreadyExistsError):
@@ -48,7 +69,7 @@ class Cluster:
             self._admin.wait_for_topics([name])
 
     def topic_settings(self, name: str) -> dict[str, str]:
-        with translated(f"reading the settings of topic {name}"):
+        with self._asking(f"reading the settings of topic {name}"):
             resource = ConfigResource(ConfigResourceType.TOPIC, name)
             settings = self._admin.describe_configs([resource], config_filter="all")["topic"][name]
         if not settings:
@@ -70,7 +91,7 @@ class Cluster:
     def _offsets(self, partitions: Collection[Partition], spec: Any, isolation: Any) -> dict[Partition, int]:
         if not partitions:
             return {}
-        with translated("listing offsets"):
+        with self._asking("listing offsets"):
             specs = {TopicPartition(*partition): spec for partition in partitions}
             found = self._admin.list_partition_offsets(specs, isolation, CONNECT_TIMEOUT_MS)
         if len(found) < len(specs):
@@ -78,12 +99,12 @@ class Cluster:
         return {Partition(*partition): answer.offset for partition, answer in found.items()}
 
     def committed(self, group: str) -> dict[Partition, int]:
-        with translated("listing committed offsets"):
+        with self._asking("listing committed offsets"):
             found = self._admin.list_group_offsets(group)[group]
         return {
             Partition(*partition): answer.offset for partition, answer in found.items() if answer.offset >= 0
         }
 
     def has_members(self, group: str) -> bool:
-        with translated("describing a group"):
+        with self._asking("describing a group"):
             return bool(self._admin.describe_groups([group])[group]["members"])

@@ -273,9 +273,12 @@ class PythonProducer:
                 send(out.topic, out.value, out.key, out.headers, choose_partition(out.key, counts[out.topic]))
                 for out in outputs
             ]
-            # flush() returns normally after a failed send, so every future is asked.
-            self.client.flush(interface.DELIVERY_TIMEOUT_S + CLOSE_TIMEOUT_S)
-            return [(future.value or future.get(CLOSE_TIMEOUT_S)).offset for future in futures]
+            # flush() returns normally after a failed send, and raises when a batch has only been split
+            # to fit its topic, so every future is asked.
+            patience_s = interface.DELIVERY_TIMEOUT_S + CLOSE_TIMEOUT_S
+            with suppress(errors.UnknownError):
+                self.client.flush(patience_s)
+            return [(future.value or future.get(patience_s)).offset for future in futures]
 
     def close(self) -> None:
         try:

@@ -1,12 +1,11 @@
 """Rebuilds a classifier's lessons in a new generation, a step at a time, while the old one serves."""
 
-import threading
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import Future
 
 from msgspec.structs import replace
 
+from gampo.daemon.background import in_background
 from gampo.daemon.learning.contributions import teach
 from gampo.daemon.learning.plan import REHEARSAL_LESSONS, Plan
 from gampo.daemon.state.entries import ClassifierEntry, Generation, Lesson
@@ -29,7 +28,7 @@ class Refit:
         self._generation = generation
         self._after = 0
         self._ready: deque[Lesson] = deque()
-        self._work: Future[None] | None = _in_background(self._build_model)
+        self._work: Future[None] | None = in_background("refit", self._build_model)
 
     def _build_model(self) -> None:
         # Twins that an earlier learner wrote are kept.
@@ -46,7 +45,7 @@ class Refit:
         if self._ready:
             self._write(plan, [self._ready.popleft() for _ in range(min(WRITE_LESSONS, len(self._ready)))])
         elif len(self._lacking_twins(FINAL_LESSONS + 1)) > FINAL_LESSONS:
-            self._work = _in_background(lambda: self._ready.extend(self._learn_next()))
+            self._work = in_background("refit", lambda: self._ready.extend(self._learn_next()))
         else:
             self._write(plan, self._learn_next())
             plan.put(replace(self.entry, generation=self._generation, refit=None))
@@ -76,18 +75,3 @@ class Refit:
         for twin in twins:
             if (twin.id, twin.hash, twin.label, twin.learnt_ms) in originals:
                 plan.put(twin)
-
-
-def _in_background(work: Callable[[], None]) -> Future[None]:
-    """Unlike an executor's, this thread does not hold up the process's exit."""
-    future: Future[None] = Future()
-
-    def run() -> None:
-        try:
-            work()
-            future.set_result(None)
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="refit", daemon=True).start()
-    return future

@@ -5,8 +5,8 @@ import time
 from collections.abc import Mapping
 from contextlib import closing
 
-from gampo.daemon.broker.interface import Consumer
-from gampo.daemon.broker.reader import Reader
+from gampo.daemon.broker.interface import BrokerTrouble, Consumer
+from gampo.daemon.broker.reader import OFFSETS_LOST, STALL_S, Reader
 from gampo.daemon.learning.teacher import now_ms
 from gampo.daemon.records import Partition, Record
 from gampo.daemon.service.worker import Shared, Worker
@@ -68,25 +68,39 @@ class Follower(Worker):
             reader = Reader(consumer, cluster, self.max_records, self.rest_s)
             while True:
                 self._export_lag(ends)
-                while not self._has_reached(ends):
-                    self._step(reader, consumer, HURRIED_WAIT_S * 10)
-                    self._export_lag(ends)
+                self._catch_up(reader, consumer, ends)
                 self.caught_up(asked_ms)
                 self.has_caught_up = True
                 next_check = time.monotonic() + CHECK_INTERVAL_S
                 while time.monotonic() < next_check:
+                    self.beat()
                     self._step(reader, consumer, HURRIED_WAIT_S if self._awaited.is_set() else 0)
                 if sorted(cluster.partitions(self._topics)) != sorted(self.partitions):
                     return
                 asked_ms, ends = now_ms(), cluster.ends(self.partitions)
 
+    def _catch_up(self, reader: Reader, consumer: Consumer, ends: dict[Partition, int]) -> None:
+        """A consumer whose fetches keep failing says nothing of it, and looks like a quiet topic."""
+        deadline = time.monotonic() + STALL_S
+        while not self._has_reached(ends):
+            before = self._positions
+            self._step(reader, consumer, HURRIED_WAIT_S * 10)
+            self._export_lag(ends)
+            self.beat(is_working=self._positions != before)
+            if self._positions != before:
+                deadline = time.monotonic() + STALL_S
+            elif time.monotonic() > deadline:
+                raise BrokerTrouble(f"Kafka sent nothing of {self._topics[0]} for {STALL_S} s")
+
     def _step(self, reader: Reader, consumer: Consumer, wait_s: float) -> None:
-        self.beat()
         records = reader.read(wait_s, self._awaited)
         positions = {partition: consumer.position(partition) for partition in self.partitions}
         if records or positions != self._positions:
             self.take(records, positions)
             self._move_to(positions)
+        if records and (fault := records[0].fault) and fault[0] == OFFSETS_LOST:
+            # The ends that this session is making for may never come.
+            raise BrokerTrouble(f"lost its place in {records[0].topic}: {fault[1]}")
 
     def _move_to(self, positions: dict[Partition, int]) -> None:
         with self._moved:

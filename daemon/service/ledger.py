@@ -5,8 +5,10 @@ from collections.abc import Callable, Mapping
 
 import msgspec
 
+from gampo.daemon.broker.interface import BrokerTrouble
 from gampo.daemon.broker.python_client import PythonConsumer
 from gampo.daemon.broker.transactions import Transactions
+from gampo.daemon.errors import GampoError
 from gampo.daemon.learning.plan import Plan
 from gampo.daemon.learning.teacher import now_ms
 from gampo.daemon.records import Output, Partition
@@ -36,15 +38,26 @@ class Ledger:
         """The learn role's commit order. Before step 1 nothing has changed; after it, nothing is lost."""
         # 1. Lessons, alerts, dead letters and the offsets behind them, in one Kafka transaction.
         offsets = self.offsets | dict(consumed)
-        written = self._transactions.commit(self._outputs(plan), offsets)
+        written = self._transactions.begin(self._outputs(plan))[: len(plan.changes)]
+        if written and self._lessons.reach({self._lessons.partition: min(written) + 1}, 0):
+            raise BrokerTrouble(f"topic {self._topics.lessons} is shorter than the log that was read from it")
+        self._transactions.commit(offsets)
         self.offsets = offsets
         # 2. This instance takes the lessons from the log, as every other does. The next plan builds on them.
-        if plan.changes:
-            self.catch_up({self._lessons.partition: written[len(plan.changes) - 1] + 1})
+        if written:
+            self._read_back(written[-1])
         # 3. Bookkeeping, which a crash may lose.
         self._shared.index.record(plan.judgements)
         self._shared.index.expect([entry.id for entry in plan.changes.values() if isinstance(entry, Waiting)])
         self._count(plan)
+
+    def _read_back(self, offset: int) -> None:
+        self.catch_up({self._lessons.partition: offset + 1})
+        if self._lessons.last_applied_offset < offset:
+            raise GampoError(
+                f"the broker confirmed offset {offset} of {self._topics.lessons} but does not deliver it, so "
+                "feedback would be lost: recreate that topic, then run `gampo republish`"
+            )
 
     def _outputs(self, plan: Plan) -> list[Output]:
         topics = self._topics

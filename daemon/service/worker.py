@@ -1,5 +1,6 @@
 """A loop on its own thread that starts again from its last commit after a failure that may pass."""
 
+import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from gampo.daemon.errors import Refusal
 from gampo.daemon.logs import Log
 from gampo.daemon.records import Output, Record, dead_letter
 from gampo.daemon.service.metrics import Metrics
-from gampo.daemon.state.database import is_busy
+from gampo.daemon.state.database import explain_failure, is_busy
 from gampo.daemon.state.index import Index
 from gampo.daemon.state.replica import Replica
 
@@ -80,17 +81,19 @@ class Worker(threading.Thread):
                     self.failure = error
                     return
                 pause_s = min(LONGEST_PAUSE_S, 2 * pause_s) if self.troubled_since else FIRST_PAUSE_S
-                self.trouble, self.troubled_since = error, self.troubled_since or time.monotonic()
+                path = self.config.store.path
+                trouble = explain_failure(path, error) if isinstance(error, sqlite3.Error) else error
+                self.trouble, self.troubled_since = trouble, self.troubled_since or time.monotonic()
                 self.shared.metrics.restarts.labels(self.name).inc()
-                log.warning("will try again", worker=self.name, problem=str(error))
+                log.warning("will try again", worker=self.name, problem=str(trouble))
                 self.stopping.wait(pause_s)
 
-    def beat(self) -> None:
+    def beat(self, is_working: bool = True) -> None:
         """The loop itself proves that it is alive, and stops only here, between two commits."""
         if self.stopping.is_set():
             raise Stopped
         self.last_beat = time.monotonic()
-        if self.troubled_since:
+        if self.troubled_since and is_working:
             self.trouble = None
             if self.last_beat > self._session_start + RECOVERED_AFTER_S:
                 self.troubled_since = None
