@@ -6,6 +6,7 @@ from gampo.daemon.config.schema import check_labels, check_model, check_name
 from gampo.daemon.errors import Refusal
 from gampo.daemon.learning import commands
 from gampo.daemon.learning.contributions import complete
+from gampo.daemon.learning.joining import adopt_entries
 from gampo.daemon.learning.plan import STEP_LESSONS, Plan
 from gampo.daemon.reading.feedback import match_label
 from gampo.daemon.state.entries import (
@@ -47,6 +48,8 @@ class Administration:
                         self._define(replace(existing, paused=True))
                 case commands.AdoptLessons(labels, lessons):
                     self._adopt(labels, lessons)
+                case commands.AdoptEntries(entries):
+                    adopt_entries(self._store, self._plan, entries)
                 case commands.StartRefit(name, model):
                     check_model(model)
                     self._define(replace(self._classifier(name), refit=Generation.new(model)))
@@ -149,6 +152,7 @@ class Administration:
         self._plan.outcomes["forgotten"] += sum(key[2] == self._replica.generation(key[1]) for key in keys)
         if len(keys) == STEP_LESSONS:
             return False
+        self._plan.ask_for_erasure()
         for waiting in self._store.entries(Waiting):
             if (
                 name in (None, waiting.classifier)

@@ -5,7 +5,7 @@ import msgspec
 from gampo.daemon.errors import Refusal
 from gampo.daemon.reading.feedback import Feedback, encode_feedback, match_label
 from gampo.daemon.records import COMMAND_HEADER, Output
-from gampo.daemon.state.entries import ClassifierEntry, Lesson, WatchEntry
+from gampo.daemon.state.entries import Alerted, ClassifierEntry, Lesson, Waiting, WatchEntry
 
 COMMAND_FORMAT = b"1"
 
@@ -38,6 +38,12 @@ class AdoptLessons(Tagged, frozen=True, tag="adopt"):
     lessons: list[Lesson]
 
 
+class AdoptEntries(Tagged, frozen=True, tag="adopt-entries"):
+    """What else a republished database knows: waiting feedback, alerts sent, and the stream sample."""
+
+    entries: list[Waiting | Alerted | Lesson]
+
+
 class StartRefit(Tagged, frozen=True, tag="refit"):
     classifier: str
     model: str
@@ -58,7 +64,7 @@ class Remove(Tagged, frozen=True, tag="remove"):
 
 
 Definition = Declare | DefineWatch | PauseWatch
-Command = Definition | AdoptLessons | StartRefit | ForgetLessons | Remove
+Command = Definition | AdoptLessons | AdoptEntries | StartRefit | ForgetLessons | Remove
 Request = Command | Feedback
 
 _decoder = msgspec.msgpack.Decoder(Command)

@@ -166,6 +166,7 @@ class FeedbackBatch:
     def _forget(self, report: Report, classifier: str | None, id: str, hash: str | None) -> str:
         lessons = self._lessons_of(classifier, id, hash or self._only_hash(classifier, id))
         self._drop(lessons)
+        self._plan.ask_for_erasure()
         if lessons:
             self._time(report)
         hashes = {hash} if hash else {waiting.hash for waiting in self._waiting[id].values()}

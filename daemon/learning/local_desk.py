@@ -7,6 +7,7 @@ from gampo.daemon.config.schema import Config
 from gampo.daemon.learning.commands import Request
 from gampo.daemon.learning.plan import Plan, Report
 from gampo.daemon.learning.teacher import Teacher
+from gampo.daemon.state.eraser import Eraser
 from gampo.daemon.state.index import Index
 from gampo.daemon.state.replica import Replica
 from gampo.daemon.state.store import Store
@@ -39,4 +40,5 @@ class LocalDesk:
         self.refusals += [refusal.detail for _, refusal in plan.refusals]
 
     def finish(self) -> bool:
+        Eraser(self.store).erase()
         return True

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gampo.daemon.errors import Refusal
 from gampo.daemon.learning.commands import Request
 from gampo.daemon.records import Alert, Record
-from gampo.daemon.state.entries import Changes, Entry
+from gampo.daemon.state.entries import Changes, Entry, Erasure, new_token
 from gampo.daemon.state.index import Judgement
 
 OUTCOMES = ("learnt", "relabelled", "unchanged", "forgotten", "waiting", "skipped", "dead_letter")
@@ -52,6 +52,10 @@ class Plan:
 
     def put(self, entry: Entry) -> None:
         self.changes[entry.key] = entry
+
+    def ask_for_erasure(self) -> None:
+        """Also when no lesson is left to forget: one that has expired may have left traces."""
+        self.put(Erasure(new_token()))
 
     def refuse(self, report: Report, refusal: Refusal) -> None:
         self.refusals.append((report, refusal))

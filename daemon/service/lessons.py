@@ -14,6 +14,7 @@ from gampo.daemon.records import Partition, Record
 from gampo.daemon.service.follower import Follower
 from gampo.daemon.service.worker import Shared
 from gampo.daemon.state.entries import LogIdentity, decode_change
+from gampo.daemon.state.eraser import Eraser
 
 # However briefly the topic keeps tombstones, a running instance is not called stale sooner than this.
 SHORTEST_PAUSE_NOTICED_MS = 60_000
@@ -28,8 +29,10 @@ class LessonFollower(Follower):
     def __init__(self, shared: Shared) -> None:
         super().__init__("lessons", shared, (shared.config.topics.lessons,))
         self.partition = Partition(shared.config.topics.lessons, 0)
+        self.last_applied_offset = -1
         self._replica = shared.replica
         self._store = shared.replica.store
+        self._eraser = Eraser(self._store)
         self._complete_as_of_ms = self._store.database.get("complete_as_of_ms") or 0
 
     def open_consumer(self) -> Consumer:
@@ -93,13 +96,17 @@ class LessonFollower(Follower):
             )
         definitions = self._replica.classifiers
         self._replica.apply(dict(map(decode_change, records)), log_offset=positions[self.partition])
+        if records:
+            self.last_applied_offset = records[-1].offset
         if self._replica.classifiers is not definitions:
             self.shared.metrics.follow_definitions()
 
     def caught_up(self, as_of_ms: int) -> None:
         self._note_complete(as_of_ms)
         self._store.erase_forgotten()
-        if not self._replica.is_loaded:
+        if self._replica.is_loaded:
+            self._eraser.erase_now_and_then()
+        else:
             self._replica.load()
             self.shared.metrics.follow_definitions()
 

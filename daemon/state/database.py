@@ -125,6 +125,8 @@ class Database:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        # Another thread may be in the middle of a long rewrite.
+        self._connection.interrupt()
         with self.lock:
             self._connection.close()
         self.release()
@@ -188,6 +190,15 @@ class Database:
                 return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
             finally:
                 self.execute(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_MS}")
+
+    def rewrite(self) -> bool:
+        """Leave only live rows in the file and its WAL. False while a reader still needs old pages."""
+        # The working copy is as large and as private as the file, so it belongs beside it.
+        folder = str(self.path.resolve().parent).replace("'", "''")
+        with self.lock:
+            self.execute(f"PRAGMA temp_store_directory = '{folder}'")
+            self.execute("VACUUM")
+            return self.erase_wal()
 
     def back_up(self, destination: Path) -> None:
         """The destination appears only once it is whole."""

@@ -115,7 +115,13 @@ class Alerted(Tagged, frozen=True, tag="alerted"):
     expires_ms: int
 
 
-Entry = LogIdentity | ClassifierEntry | WatchEntry | Lesson | Waiting | Alerted
+class Erasure(Tagged, frozen=True, tag="erasure"):
+    """Renewed by every request to forget, since a tombstone alone may only mean that a lesson expired."""
+
+    token: str
+
+
+Entry = LogIdentity | ClassifierEntry | WatchEntry | Lesson | Waiting | Alerted | Erasure
 
 # None is a tombstone.
 Changes = dict[Key, Entry | None]
