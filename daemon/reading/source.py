@@ -115,7 +115,11 @@ class Source:
 
     def mail_blocks(self) -> Iterator[bytes]:
         """Each mail names its own charset, so only a file that a Windows tool widened is decoded here."""
-        return (text.encode(errors="replace") for text in self.texts()) if self._is_wide() else self._blocks()
+        if self._is_wide():
+            return (text.encode(errors="replace") for text in self.texts())
+        if b"\n" not in self.head:
+            return (block.replace(b"\r", b"\n") for block in self._blocks())
+        return self._blocks()
 
     def head_as_utf8(self) -> bytes:
         if not self._is_wide():

@@ -98,7 +98,8 @@ class CellSplitter:
         csv.field_size_limit(MAX_MESSAGE_BYTES)
         self._delimiter, self._quoted = delimiter, quoted
 
-    def split(self, lines: Iterable[str]) -> Iterator[tuple[int, list[str] | None]]:
+    def split(self, lines: Iterable[str], partial: bool = False) -> Iterator[tuple[int, list[str] | None]]:
+        """`partial` lines are the start of a file, and may end inside a row, which is then left out."""
         source = iter(lines)
         again: deque[str] = deque()
         number = 1
@@ -106,8 +107,11 @@ class CellSplitter:
             taken = [line]
             if self._quoted and '"' in line:
                 # Lines that are read again stay single, or a file of stray quotes would take quadratic time.
-                cells = self._unquote(taken, iter(()) if again else source)
-                if cells is None or _are_separate_rows(taken, self._delimiter):
+                cells, ran_out = self._unquote(taken, iter(()) if again else source)
+                separate = _are_separate_rows(taken, self._delimiter)
+                if partial and ran_out and not again and not separate:
+                    return
+                if cells is None or separate:
                     again.extend(taken[1:])
                     cells, taken = self._as_written(line), [line]
             else:
@@ -115,19 +119,26 @@ class CellSplitter:
             yield number, cells
             number += len(taken)
 
-    def _unquote(self, taken: list[str], source: Iterator[str]) -> list[str] | None:
+    def _unquote(self, taken: list[str], source: Iterator[str]) -> tuple[list[str] | None, bool]:
+        """The cells, and whether the lines ran out inside a quote. Lines read are added to `taken`."""
+        ran_out = False
+
         def feed() -> Iterator[str]:
+            nonlocal ran_out
             yield taken[0] + "\n"
             size = 0
             while size <= MAX_MESSAGE_BYTES and (line := next(source, None)) is not None:
                 taken.append(line)
                 size += len(line) + 1
                 yield line + "\n"
+            ran_out = True
 
         try:
-            return next(csv.reader(feed(), delimiter=self._delimiter, strict=True, skipinitialspace=True))
+            return next(
+                csv.reader(feed(), delimiter=self._delimiter, strict=True, skipinitialspace=True)
+            ), False
         except csv.Error:
-            return None
+            return None, ran_out
 
     def _as_written(self, line: str) -> list[str] | None:
         """Tab-separated files often have no quoting, so there a quote is only a character."""

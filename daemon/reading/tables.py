@@ -12,6 +12,7 @@ from gampo.daemon.reading.splitting import CellSplitter
 
 _DELIMITERS = "\t,;|"
 _SAMPLE_LINES = 2_000
+_MIN_SAMPLE_ROWS = 3
 _SAMPLE_CHARS = 2**22
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;]*', re.I)
 # A delimiter gives at least this share of the rows one width, or a label at their start or end.
@@ -21,7 +22,11 @@ _BARE_QUOTE = re.compile(r'(?:[^\t"]*+\t| *+(?:"[^"]*+")+ *+\t)* *+[^\t" ][^\t"]
 
 
 def _rows(sample: list[str], splitter: CellSplitter) -> list[tuple[int, Cells]]:
-    return [(line, cells) for line, cells in splitter.split(sample) if cells and "".join(cells).strip()]
+    rows = list(splitter.split(sample, partial=True))
+    if len(rows) < _MIN_SAMPLE_ROWS and len(sample) < _SAMPLE_LINES:
+        # In a short file, a quote that is still open is a mistake, and the rows after it are needed.
+        rows = list(splitter.split(sample))
+    return [(line, cells) for line, cells in rows if cells and "".join(cells).strip()]
 
 
 def _splitter(sample: list[str], delimiter: str) -> CellSplitter:

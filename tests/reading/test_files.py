@@ -149,7 +149,7 @@ def test_json_rows_carry_feedback_keys_and_forwarded_reports(read):
     assert [row.id for row in attached] == ["a@x", "b@x"]
 
 
-@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
 def test_an_mbox_gives_the_same_documents_as_its_mails(read, monkeypatch, line_end):
     monkeypatch.setattr(source, "_BLOCK_BYTES", 400)
     mails = [mail(b"number %d\n\nFrom here on\nNote: unquoted" % number) for number in range(20)]
@@ -270,3 +270,10 @@ def test_a_mail_saved_as_utf16_reads_alike(read):
     assert (
         read("a.eml", mail().decode().encode("utf-16"), label="ham")[0].document == read_mail(mail()).document
     )
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_long_quoted_texts_do_not_mislead_the_guess_at_a_tables_layout(read, delimiter):
+    text = "\n".join(['He said "yes", twice'] * 450)
+    quoted = text.replace('"', '""')
+    assert pairs(read("a.csv", f'news{delimiter}"{quoted}"\n' * 6)) == [("news", text)] * 6
