@@ -163,7 +163,8 @@ class KeywordIndex:
     def find(self, documents: Sequence[Document]) -> FoundPhrases:
         if not self._children:
             return FoundPhrases(np.zeros(len(documents) + 1, np.int64), np.zeros(0, np.int64), np.zeros(0))
-        return FoundPhrases(*_find_phrases(*word_sequences(documents), *self._trie))
+        offsets, words = word_sequences(documents)
+        return FoundPhrases(*_find_phrases(offsets, words, *self._trie))
 
     def candidates(self, found: FoundPhrases) -> tuple[Ints, Ints]:
         """Stories, and beside each a watch whose query might hold for it."""

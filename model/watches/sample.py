@@ -17,6 +17,9 @@ _HASH_DIGITS = 8
 MIN_STAND_IN = 32
 MAX_STAND_IN = 300
 
+# The index of watches is rebuilt when the sample has grown by this factor or half of it has been replaced.
+STALE_GROWTH = 1.15
+
 
 def _contributions(examples: Sequence[Example]) -> Iterator[list[bytes]]:
     if any(example.label != IRRELEVANT for example in examples):
@@ -36,7 +39,7 @@ class Sample:
         self._changes += count
 
     def wants(self, content_hash: str) -> bool:
-        draw = int(content_hash[:_HASH_DIGITS], 16) / 16**_HASH_DIGITS
+        draw = int(content_hash[:_HASH_DIGITS], 16) / (1 << 4 * _HASH_DIGITS)
         return draw * self.lessons.sums.lessons**3 < EAGER_SAMPLE**3
 
     @property
@@ -66,7 +69,7 @@ class Sample:
     def has_moved_on(self) -> bool:
         """Whether the background has grown, shrunk or turned over by a large part since this last said so."""
         size, marked = self.background.size, self._marked_size
-        if 2 * max(size, marked) < 3 * min(size, marked) and self._changes < 2 * size:
+        if max(size, marked) < STALE_GROWTH * min(size, marked) and self._changes < size:
             return False
         self._marked_size, self._changes = size, 0
         return True

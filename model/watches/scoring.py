@@ -185,5 +185,5 @@ def score(
         *learnt,
     )
     for sums, places in judges:
-        _score(places, *sums.terms, sums.rows, sums.irrelevant, sums.relevant, *batch)
+        _score(places, sums.terms.keys, sums.terms.starts, sums.rows, sums.irrelevant, sums.relevant, *batch)
     return learnt

@@ -8,7 +8,7 @@ from gampo.model.interface import Example
 from gampo.model.streaming import encode
 from gampo.model.watches import scoring
 from gampo.model.watches.background import Background, Stories
-from gampo.model.watches.definition import IRRELEVANT, RELEVANT, WATCH_LABELS
+from gampo.model.watches.definition import RELEVANT, WATCH_LABELS
 from gampo.model.watches.lookup import ABSENT, find_rows
 from gampo.model.watches.sums import DOCUMENTS, OF_IRRELEVANT, Sums
 
@@ -50,11 +50,13 @@ def contribution(
     story, first = background.read([example.document]), np.zeros(1, np.int64)
     shares = _shares(sums, background, story, example.label, query_words)
     label, steps = WATCH_LABELS.index(example.label), np.zeros(len(WATCH_LABELS))
-    sign = 1 if example.label == RELEVANT else -1
-    # A lesson comes without verdicts, so it is sized for the start that would be hardest to overcome.
-    start = -scoring.bar(background, selects)
-    if selects and example.label == IRRELEVANT:
-        start = scoring.HEAD_START + scoring.STRENGTH_WEIGHT
+    # Verdicts are unknown here and the bar will move, so a lesson is sized for the hardest start to overcome.
+    if example.label == RELEVANT:
+        sign, start = 1, -scoring.bar(background, selects)
+        margin = MARGIN + UNCERTAIN_MARGIN * background.prior_share
+    else:
+        sign, margin = -1, MARGIN
+        start = scoring.HEAD_START + scoring.STRENGTH_WEIGHT if selects else -scoring.BAR
 
     def lead(taught: Sums) -> float:
         return float(sign * (start + scoring.score(background, story, first, [(taught, first)]).scores[0]))
@@ -62,7 +64,6 @@ def contribution(
     def encoded() -> bytes:
         return encode(DAMPED, label, steps, story.keys, story.counts, shares).tobytes()
 
-    margin = MARGIN + UNCERTAIN_MARGIN * background.prior_share * (example.label == RELEVANT)
     reached = lead(sums)
     for _ in range(1 + MAX_ENLARGEMENTS if len(shares) else 0):
         steps[label] += max(0, margin - reached) / (shares @ story.weights)

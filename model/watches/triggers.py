@@ -30,7 +30,8 @@ class Triggers(NamedTuple):
     gate: float
 
 
-def triggers(watch: int, sums: Sums, background: Background, bar: float) -> Triggers:
+def triggers(watch: int, sums: Sums, background: Background, selects: bool) -> Triggers:
+    bar = scoring.bar(background, selects) - scoring.STRENGTH_WEIGHT * selects
     evidence, corrections = scoring.term_weights(sums, background).T
     kept = np.logical_or(evidence, corrections)
     postings = np.empty(np.count_nonzero(kept), POSTING)

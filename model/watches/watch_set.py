@@ -109,20 +109,12 @@ class WatchSet:
         stories, watches = np.divmod(pairs[np.diff(pairs, prepend=-1) != 0], len(self._names))
         scored = self._score(reading, self._sample.background, batch, stories, watches)
         matched = scored.scores > 0
-        stories, watches = stories[matched], watches[matched]
-        scores, selected, heaviest = (column[matched] for column in scored)
-        resemblances = iter(self._resemblances(documents, stories[~selected], heaviest[~selected]))
-        return [
-            Match(
-                story,
-                self._names[watch],
-                score,
-                reading.reason(story, watch) if chosen else next(resemblances),
-            )
-            for story, watch, score, chosen in zip(
-                stories.tolist(), watches.tolist(), scores.tolist(), selected.tolist(), strict=True
-            )
-        ]
+        columns = [column[matched].tolist() for column in (stories, watches, *scored)]
+        matches = []
+        for story, watch, score, selected, heaviest in zip(*columns, strict=True):
+            reason = reading.reason(story, watch) if selected else self._likeness(documents[story], heaviest)
+            matches.append(Match(story, self._names[watch], score, reason))
+        return matches
 
     def scores(self, name: str, documents: Sequence[Document], verdicts: Mapping[str, Verdicts]) -> Floats:
         """One score per document, above zero for a match."""
@@ -157,13 +149,7 @@ class WatchSet:
             background, selects = self._sample.background, self._arranged().selects
             self._triggers.update(
                 {
-                    watch: triggers(
-                        watch,
-                        self._sums(self._names[watch]),
-                        background,
-                        scoring.bar(background, bool(selects[watch]))
-                        - scoring.STRENGTH_WEIGHT * selects[watch],
-                    )
+                    watch: triggers(watch, self._sums(self._names[watch]), background, bool(selects[watch]))
                     for watch in self._unindexed
                 }
             )
@@ -195,16 +181,16 @@ class WatchSet:
             if (name := self._names[watch]) in self._trained:
                 yield self._lessons[name].sums, order[start:end]
 
-    def _resemblances(self, documents: Sequence[Document], stories: Ints, heaviest: Ints) -> list[str]:
-        spellings, reasons = self._spellings, []
-        if len(spellings) > MAX_SPELLINGS:
-            spellings.clear()
-        for story, row in zip(stories.tolist(), heaviest.tolist(), strict=True):
-            keys = [key for key in row if key]
-            if not all(key in spellings for key in keys):
-                spellings |= spell_words([documents[story]])
-            reasons.append("like the relevant stories, in: " + ", ".join([spellings[key] for key in keys]))
-        return reasons
+    def _likeness(self, document: Document, heaviest: list[int]) -> str:
+        try:
+            words = [self._spellings[key] for key in heaviest if key]
+        except KeyError:
+            if len(self._spellings) > MAX_SPELLINGS:
+                self._spellings.clear()
+            spellings = spell_words([document])
+            self._spellings |= spellings
+            words = [spellings[key] for key in heaviest if key]
+        return "like the relevant stories, in: " + ", ".join(words)
 
     def _contributions(self, name: str, examples: Sequence[Example]) -> Iterator[list[bytes]]:
         background, selects = self._sample.background, self._watches.get(name, Watch()).selects

@@ -150,14 +150,15 @@ def watches_with_feedback(count, past):
     return watch_set
 
 
-def cpu_per_story(watch_set, stream, rounds=5):
-    """Microseconds and alerts per story, with the upkeep of the background, after a pass to warm up."""
-    microseconds = []
-    for _ in range(1 + rounds):
-        started = time.process_time()
-        alerts = sum(1 for _ in replay(watch_set, stream, find_duplicates=False))
-        microseconds.append((time.process_time() - started) * 1e6 / len(stream))
-    return min(microseconds[1:]), alerts / len(stream)
+def cpu_per_story(watch_sets, stream, rounds=5):
+    """Microseconds for each set, with the upkeep of the background: the best of alternating rounds."""
+    microseconds = [[] for _ in watch_sets]
+    for _ in range(rounds):
+        for watch_set, taken in zip(watch_sets, microseconds, strict=True):
+            started = time.process_time()
+            sum(1 for _ in replay(watch_set, stream, find_duplicates=False, batch_size=2000))
+            taken.append((time.process_time() - started) * 1e6 / len(stream))
+    return [min(taken) for taken in microseconds]
 
 
 def index_misses(watch_set, stream, watches=100):
@@ -183,11 +184,31 @@ def cpu(folder):
     rows = []
     for name, build in kinds.items():
         few, many = build(10), build(1000)
-        (few_us, _), (many_us, alerts) = cpu_per_story(few, stream), cpu_per_story(many, stream)
+        few_us, many_us = cpu_per_story((few, many), stream)
+        alerted = Counter(match.document_index for match in many.match(stream, {}))
+        quiet = [story for position, story in enumerate(stream) if position not in alerted]
+        quiet_few_us, quiet_many_us = cpu_per_story((few, many), quiet)
         megabytes = sum(many.lessons(str(number)).used_bytes for number in range(1000)) / 1e6
-        cells = f"{few_us:.1f} {many_us:.1f} {many_us / few_us:.1f} {alerts:.2f} {megabytes:.0f}".split()
-        rows.append([name, *cells, index_misses(many, stream)])
-    header = ["watches", "µs, 10", "µs, 1,000", "ratio", "alerts per story", "MB of lessons", "index misses"]
+        figures = (
+            few_us,
+            many_us,
+            many_us / few_us,
+            alerted.total() / len(stream),
+            quiet_many_us / quiet_few_us,
+        )
+        rows.append(
+            [name, *(f"{each:.1f}" for each in figures), round(megabytes), index_misses(many, stream)]
+        )
+    header = [
+        "watches",
+        "µs, 10",
+        "µs, 1,000",
+        "ratio",
+        "alerts per story",
+        "ratio without alerts",
+        "MB",
+        "index misses",
+    ]
     print_table("CPU per story on the second half of r8", header, rows)
 
 
