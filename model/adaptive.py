@@ -1,119 +1,102 @@
 """The default model: gamma-Poisson evidence plus a learned correction."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
-from gampo.model.arrays import Bytes, Floats, Ints
-from gampo.model.compiler import compiled
-from gampo.model.contribution import (
-    DAMPED,
-    FIXED_POINT_ONE,
-    HEADER,
-    HEADER_BYTES,
-    LEAD_ONE,
-    MAX_U16,
-    STEP_ONE,
-    WEIGHT_ONE,
-    damp,
-)
-from gampo.model.statistics import BIAS, LESSONS, cell_range, find_slot
-from gampo.model.streaming import StreamingModel, encode
+from gampo.model import correction, scoring
+from gampo.model.arrays import Floats, Ints, SmallFloats
+from gampo.model.catalog import Ablation
+from gampo.model.contribution import HEADER_BYTES, STEP_BYTES, TERM_BYTES
+from gampo.model.evidence import CORRECTION, EVIDENCE, WEIGHT
+from gampo.model.statistics import LESSONS
+from gampo.model.streaming import StreamingModel
 from gampo.model.text import TermCounts
 
+# Shuffled passes over a batch. From the second on, each lesson is taken out and sized again.
+REHEARSALS = 3
+_PRIOR_LOG_ODDS_PER_LEAD = 2.5
+# The steps are for the label, its rivals, and the rival of a passage.
+_BYTES_BEFORE_TERMS = HEADER_BYTES + (correction.MAX_RIVALS + 2) * STEP_BYTES
 
-@compiled
-def _score(
-    slots: Ints,
-    cells: np.ndarray,
-    classes: Ints,
-    offsets: Ints,
-    keys: Ints,
-    counts: Ints,
-    evidence_share: float,
-    detail: bool,
-) -> tuple[Floats, Floats, Floats]:
-    k = len(classes)
-    scores = np.zeros((len(offsets) - 1, k))
-    weights = np.zeros(len(keys))
-    shares = np.zeros((2, len(keys) if detail else 1, k))
-    lessons = 0
-    for c in range(k):
-        lessons += classes[c, LESSONS]
-    df, mean, logs, w, e, es = np.zeros(k), np.zeros(k), np.zeros(k), np.zeros(k), np.zeros(k), np.zeros(k)
-    for d in range(len(offsets) - 1):
-        es[:] = 0
-        total = square = 1e-30
-        for j in range(offsets[d], offsets[d + 1]):
-            first, end = cell_range(slots, find_slot(slots, keys[j]))
-            df[:] = mean[:] = logs[:] = w[:] = e[:] = 0
-            seen = average = centre = strongest = 0.0
-            for cell in cells[first:end]:
-                c = cell["label"]
-                df[c], logs[c] = cell["documents"], cell["sum_log_x"] / FIXED_POINT_ONE
-                mean[c] = cell["sum_x"] / FIXED_POINT_ONE / (max(0, classes[c, LESSONS]) + 1)
-                w[c] = cell["weight"] / (STEP_ONE * WEIGHT_ONE)
-                seen += df[c]
-                average += mean[c] / k
-            if seen > 0:
-                mix = 0.15 + 0.85 / (1 + seen * seen)
-                for c in range(k):
-                    n = max(0, classes[c, LESSONS]) + 1
-                    mu = (1 - mix) * mean[c] + mix * average
-                    spread = max(0.05, np.log(mu + 0.001) - (logs[c] + (n - df[c]) * np.log(0.001)) / n)
-                    e[c] = -np.log(1 / mu + 2 * spread / (1 + spread / 3) ** 0.5)
-                    centre += e[c] / k
-                for c in range(k):
-                    e[c] -= centre
-                    strongest = max(strongest, abs(e[c]))
-            u = damp(counts[j]) * (np.log((lessons + 2) / (seen + 1)) + 0.3) * np.sqrt(0.25 + strongest)
-            weights[j] = u
-            total += u
-            square += u * u
-            for c in range(k):
-                es[c] += u * e[c]
-                scores[d, c] += u * w[c]
-                if detail:
-                    shares[0, j, c], shares[1, j, c] = u * e[c], u * w[c]
-        norm = np.sqrt(square)
-        for j in range(offsets[d], offsets[d + 1]):
-            weights[j] /= norm
-            for c in range(k if detail else 0):
-                shares[0, j, c] = evidence_share * shares[0, j, c] / total + shares[1, j, c] / norm
-        for c in range(k):
-            scores[d, c] = (
-                scores[d, c] / norm
-                + evidence_share * es[c] / total
-                + 0.01 * classes[c, BIAS] / STEP_ONE
-                - (0.5 if k > 2 else 0)
-            )
-    return scores, weights, shares[0]
+
+def _plan(lessons: int, rehearse: bool) -> Ints:
+    if not rehearse or lessons == 1:
+        return np.array(
+            [
+                (lesson, action)
+                for lesson in range(lessons)
+                for action in (correction.LEARN, correction.REMEMBER)
+            ]
+        )
+    # RandomState's streams are frozen, so a batch gives the same lessons under every numpy.
+    shuffler = np.random.RandomState(0)
+    order = np.concatenate([*(shuffler.permutation(lessons) for _ in range(REHEARSALS)), np.arange(lessons)])
+    # The review goes in order, so of two lessons on one text the later wins.
+    actions = np.repeat([correction.LEARN, correction.REVIEW], [REHEARSALS * lessons, lessons])
+    return np.column_stack((order, actions))
 
 
 class AdaptiveModel(StreamingModel):
     vocabulary = "all"
-    weighting = DAMPED
-    evidence = correction = True
 
-    def _run(self, counted: TermCounts, detail: bool = False) -> tuple[Floats, Floats, Floats]:
+    def __init__(
+        self,
+        labels: Sequence[str],
+        thresholds: Mapping[str, float],
+        safe_label: str | None,
+        ablation: Ablation | None,
+        min_term_frequency: int,
+    ) -> None:
+        super().__init__(labels, thresholds)
+        self._settings = np.zeros(scoring.MIN_DOCUMENTS + 1, np.int64)
+        self._settings[scoring.SAFE_LABEL] = -1 if safe_label is None else self._indices[safe_label]
+        self._settings[scoring.USE_EVIDENCE] = ablation != "correction-only"
+        self._settings[scoring.USE_CORRECTION] = ablation != "evidence-only"
+        self._settings[scoring.MIN_DOCUMENTS] = min_term_frequency
+
+    def _prior_log_odds(self, leads: Floats) -> Floats:
+        return _PRIOR_LOG_ODDS_PER_LEAD * leads
+
+    def _teach(self, counted: TermCounts, labels: Ints, calibrates: Ints, rehearse: bool) -> list[bytes]:
+        starts = counted.offsets * TERM_BYTES + np.arange(len(labels) + 1) * _BYTES_BEFORE_TERMS
+        data, places = np.empty(starts[-1], np.uint8), np.zeros((len(labels), 3), np.int64)
+        places[:, 0] = starts[:-1]
+        plan = _plan(len(labels), rehearse)
+        while len(plan):
+            done, terms, cells = correction.teach(
+                *self.statistics.arrays, self._settings, *counted, labels, calibrates, plan, data, places
+            )
+            plan = plan[done:]
+            if cells:
+                self.statistics.make_room(terms, cells)
+        return [data[start : start + length].tobytes() for start, length, _ in places.tolist()]
+
+    def _score(self, counted: TermCounts) -> tuple[Floats, SmallFloats, SmallFloats]:
         statistics = self.statistics
-        return _score(
-            statistics.slots, statistics.cells, statistics.classes, *counted, 0.5 * self.evidence, detail
-        )
+        return scoring.score(statistics.slots, statistics.cells, statistics.classes, self._settings, *counted)
 
     def _scores(self, counted: TermCounts) -> Floats:
-        return self._run(counted)[0]
+        return self._score(counted)[0][:, scoring.FINAL].copy()
 
-    def _term_scores(self, counted: TermCounts) -> Floats:
-        return self._run(counted, True)[2]
+    def _shares(self, counted: TermCounts) -> Floats:
+        (planes,), by_label, by_term = self._score(counted)
+        evidence, corrections = by_label[[EVIDENCE, CORRECTION]].astype(np.float64)
+        taught = int(np.count_nonzero(self.statistics.classes[:, LESSONS] > 0))
 
-    def _lesson(self, counted: TermCounts, label: int, calibrates: bool) -> Bytes:
-        (scores,), weights, _ = self._run(counted)
-        signs = np.where(np.arange(len(scores)) == label, 1.0, -1.0)
-        steps = signs * np.maximum(0, 1 - signs * scores) / 1.25 * self.correction
-        data = encode(DAMPED, label, steps, counted.keys, counted.counts, weights)
-        if calibrates and np.count_nonzero(self.statistics.classes[:, LESSONS]) > 1:
-            header = data[:HEADER_BYTES].view(HEADER)
-            header["predicted"], header["lead"] = (
-                scores.argmax(),
-                min(MAX_U16, np.diff(np.sort(scores))[-1] * LEAD_ONE),
-            )
-        return data
+        def shares_of(weights: Floats) -> Floats:
+            scales = scoring.scales(weights.sum(), np.square(weights).sum(), taught, self._settings)
+            shares: Floats = weights * (evidence * scales[0] + corrections * scales[1])
+            return shares.T
+
+        weights = by_term[WEIGHT].astype(np.float64)
+        shares = shares_of(weights)
+        safe, places = self._settings[scoring.SAFE_LABEL], np.arange(len(weights))
+        is_field = places < scoring.count_field_terms(counted.keys)
+        lifted = planes[scoring.FINAL] > planes[scoring.PLAIN] + planes[scoring.MEMORY]
+        for label in np.flatnonzero(lifted & (planes[scoring.PASSAGE_START] >= 0)):
+            start = planes[scoring.PASSAGE_START, label]
+            inside = (places >= start) & (places < start + scoring.PASSAGE_TERMS)
+            passage = shares_of(weights * (inside | is_field))
+            shares[:, label] = shares[:, safe] + passage[:, label] - passage[:, safe]
+        return np.vstack((shares, planes[scoring.MEMORY]))

@@ -1,13 +1,87 @@
-"""From a winner's lead to the probability that it is right."""
+"""From class scores to a winner, its lead, and the probability that it is right."""
 
 import numpy as np
 
-from gampo.model.arrays import Floats, Ints
-from gampo.model.statistics import LEAD_BINS
+from gampo.model.arrays import Flags, Floats, Ints, Records
+from gampo.model.compiler import compiled, leaf
+from gampo.model.contribution import LEAD_BINS, RIGHT, WRONG
+
+# The score of a label without lessons. It is finite so that differences of scores are too.
+UNTAUGHT = -1e30
+
+# Bins are even in ln(1 + lead), which suits leads of 1 and of 1,000 alike.
+_BINS_PER_LOG = 8
+BIN_LEADS = np.expm1((np.arange(LEAD_BINS) + 0.5) / _BINS_PER_LOG)
+# The prior counts in each bin as this many verdicts.
+_PRIOR_VERDICTS = 8.0
+# This much of the prior always stays, so that a greater lead always means a greater probability.
+_PRIOR_SHARE = 0.01
 
 
-def curves(outcomes: Ints) -> Floats:
-    leads = (np.arange(LEAD_BINS) + 0.5) / 16
-    prior = 1 / (1 + np.exp(-3 * leads))
-    pooled = outcomes.sum(axis=0)
-    return np.maximum.accumulate((pooled[:, 1] + 10 * prior) / (pooled.sum(axis=1) + 10))
+@leaf
+def lead_bin(lead: float) -> int:
+    return min(int(np.log1p(lead) * _BINS_PER_LOG), LEAD_BINS - 1)
+
+
+@leaf
+def leader(scores: Floats) -> tuple[int, float]:
+    """The first label with the highest score, and its lead over the runner-up."""
+    winner, best, second = 0, UNTAUGHT, UNTAUGHT
+    for label in range(len(scores)):
+        winner = label if scores[label] > best else winner
+        best, second = max(best, scores[label]), max(second, min(best, scores[label]))
+    return winner, best - second
+
+
+@leaf
+def record_verdict(headers: Records, scores: Floats, calibrates: int) -> None:
+    """Notes in a contribution's header how the model judged the message before learning it."""
+    header = headers[0]
+    winner, lead = leader(scores)
+    # A model that lacks the label, or any rival to it, had no chance to be right or wrong.
+    if scores[header["label"]] > UNTAUGHT and lead < -UNTAUGHT:
+        header["outcome"] = RIGHT if winner == header["label"] else WRONG
+        header["lead_bin"], header["calibrates"] = lead_bin(lead), calibrates
+
+
+@compiled
+def fit_curve(outcomes: Ints, prior: Floats) -> Floats:
+    """For each bin, the share of verdicts that were right, drawn towards the prior and made to rise."""
+    # Pools of adjacent bins: a pool joins the one before while it would otherwise fall below it.
+    right, total, ends = np.zeros(LEAD_BINS), np.zeros(LEAD_BINS), np.zeros(LEAD_BINS, np.int64)
+    pools = 0
+    for index in range(LEAD_BINS):
+        right[pools], total[pools] = _PRIOR_VERDICTS * prior[index], _PRIOR_VERDICTS
+        right[pools] += max(0, outcomes[index, RIGHT])
+        total[pools] += max(0, outcomes[index, RIGHT]) + max(0, outcomes[index, WRONG])
+        while pools and right[pools] * total[pools - 1] < right[pools - 1] * total[pools]:
+            right[pools - 1] += right[pools]
+            total[pools - 1] += total[pools]
+            pools -= 1
+        ends[pools] = index + 1
+        pools += 1
+    curve, pool = np.empty(LEAD_BINS), 0
+    for index in range(LEAD_BINS):
+        pool += index == ends[pool]
+        curve[index] = (1 - _PRIOR_SHARE) * right[pool] / total[pool] + _PRIOR_SHARE * prior[index]
+    return curve
+
+
+@compiled
+def judge(scores: Floats, curve: Floats, thresholds: Floats) -> tuple[Ints, Floats, Flags]:
+    """For each row its winner, its probability and lead as two rows, and whether it is unsure."""
+    winners, unsure = np.empty(len(scores), np.int64), np.empty(len(scores), np.bool_)
+    figures = np.empty((2, len(scores)))
+    for row in range(len(scores)):
+        winner, lead = leader(scores[row])
+        # Between the middles of bins the curve is a line. Below the first it runs down to a toss-up.
+        place = min(np.log1p(lead) * _BINS_PER_LOG - 0.5, LEAD_BINS - 1.0)
+        if place < 0:
+            probability = curve[0] + 2 * place * max(0.0, curve[0] - 0.5)
+        else:
+            below = min(int(place), LEAD_BINS - 2)
+            probability = curve[below] + (place - below) * (curve[below + 1] - curve[below])
+        probability = min(max(probability, 1 / len(thresholds)), 1.0)
+        winners[row], unsure[row] = winner, probability < thresholds[winner]
+        figures[0, row], figures[1, row] = probability, lead
+    return winners, figures, unsure

@@ -1,7 +1,7 @@
 """The streaming models by name. Importing this loads neither numpy nor numba."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -10,6 +10,9 @@ if TYPE_CHECKING:
 STREAMING_MODELS = ("adaptive", "gamma-poisson", "multinomial")
 TOKENISER_VERSION = 1
 MAX_LABELS = 65_535
+
+Estimator = Literal["rational", "iterative"]
+Ablation = Literal["evidence-only", "correction-only"]
 
 DEFAULT_THRESHOLD = 0.6
 # A verdict against the safe label is the costly one to get wrong.
@@ -30,14 +33,19 @@ def default_safe_label(labels: Sequence[str]) -> str | None:
     return "0" if sorted(labels) == ["0", "1"] else None
 
 
-def _check_labels(labels: Sequence[str], named: Sequence[str]) -> None:
-    if isinstance(labels, str) or not 0 < len(labels) <= MAX_LABELS:
-        raise ValueError(f"labels must be a list of 1 to {MAX_LABELS:,} names")
-    if len(set(labels)) < len(labels):
-        raise ValueError(f"labels must differ from each other: {', '.join(labels)}")
+def check_known(named: Iterable[str], labels: Collection[str]) -> None:
     for label in named:
         if label not in labels:
             raise ValueError(f"unknown label {label!r}; the labels are {', '.join(labels)}")
+
+
+def _check_labels(labels: Sequence[str]) -> None:
+    if isinstance(labels, str) or not 0 < len(labels) <= MAX_LABELS:
+        raise ValueError(f"labels must be a list of 1 to {MAX_LABELS:,} names")
+    if not all(isinstance(label, str) for label in labels):
+        raise ValueError(f"labels must be strings, not {list(labels)!r}")
+    if len(set(labels)) < len(labels):
+        raise ValueError(f"labels must differ from each other: {', '.join(labels)}")
 
 
 def new_model(
@@ -46,8 +54,8 @@ def new_model(
     *,
     thresholds: Mapping[str, float] | None = None,
     safe_label: str | None = None,
-    estimator: Literal["rational", "iterative"] = "rational",
-    ablation: Literal["evidence-only", "correction-only"] | None = None,
+    estimator: Estimator = "rational",
+    ablation: Ablation | None = None,
     min_term_frequency: int = 1,
 ) -> "Model":
     """An empty model.
@@ -58,7 +66,8 @@ def new_model(
     if name not in STREAMING_MODELS:
         raise ValueError(f"unknown model {name!r}; the models are {', '.join(STREAMING_MODELS)}")
     thresholds = dict(thresholds or {})
-    _check_labels(labels, [*thresholds, *([] if safe_label is None else [safe_label])])
+    _check_labels(labels)
+    check_known([*thresholds, *([] if safe_label is None else [safe_label])], labels)
     if not all(0 <= threshold <= 1 for threshold in thresholds.values()):
         raise ValueError("thresholds are probabilities, from 0 to 1")
     if safe_label is None:
@@ -70,13 +79,9 @@ def new_model(
     if name == "adaptive":
         from gampo.model.adaptive import AdaptiveModel
 
-        adaptive = AdaptiveModel(labels, thresholds, safe_label, min_term_frequency)
-        adaptive.evidence, adaptive.correction = ablation != "correction-only", ablation != "evidence-only"
-        return adaptive
-    from gampo.model.published import GammaPoissonModel, MultinomialModel
+        return AdaptiveModel(labels, thresholds, safe_label, ablation, min_term_frequency)
+    from gampo.model.published import PublishedModel
 
-    if name == "multinomial":
-        return MultinomialModel(labels, thresholds, safe_label, min_term_frequency)
-    model = GammaPoissonModel(labels, thresholds, safe_label, min_term_frequency)
-    model.estimator = estimator
-    return model
+    return PublishedModel(
+        labels, thresholds, estimator if name == "gamma-poisson" else None, min_term_frequency
+    )

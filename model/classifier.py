@@ -1,13 +1,14 @@
 """The library's front door: a model that remembers its lessons by id."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from gampo.model.catalog import new_model
-from gampo.model.document import Document
+from gampo.model.catalog import check_known, new_model
+from gampo.model.document import Document, FieldKind
 from gampo.model.interface import Example, Explanation, Verdict
 
 Message = str | Document
+_FIELD_KINDS = frozenset(get_args(FieldKind))
 
 
 class _Lesson(NamedTuple):
@@ -16,12 +17,22 @@ class _Lesson(NamedTuple):
     contribution: bytes
 
 
-def _as_document(message: Message) -> Document:
+def _checked(message: Message) -> Document:
     if isinstance(message, str):
         return Document(message)
-    if isinstance(message, Document):
-        return message
-    raise TypeError(f"a message is a str or a Document, not {type(message).__name__}")
+    if not isinstance(message, Document):
+        raise TypeError(f"a message is a str or a Document, not {type(message).__name__}")
+    if not all(isinstance(text, str) for text in (message.text, *message.fields.values())):
+        raise TypeError("a Document's text and fields must be str")
+    if unknown := message.fields.keys() - _FIELD_KINDS:
+        raise ValueError(f"unknown field {unknown.pop()!r}; the fields are {', '.join(sorted(_FIELD_KINDS))}")
+    return message
+
+
+def _as_documents(messages: Iterable[Message]) -> list[Document]:
+    if isinstance(messages, str):
+        raise TypeError("expected several messages, but got one str")
+    return [Document(message) if type(message) is str else _checked(message) for message in messages]
 
 
 class Classifier:
@@ -46,8 +57,12 @@ class Classifier:
     def lesson_counts(self) -> dict[str, int]:
         return self._model.lesson_counts
 
-    def learn(self, message: Message, label: str, id: str | None = None, *, sampled: bool = True) -> str:
-        """Learns one message and returns its id. Pass `sampled=False` if only mistakes are reported."""
+    def learn(self, message: Message, label: str, id: str | None = None, *, sampled: bool = False) -> str:
+        """Learns one message and returns its id, by default the hash of its content.
+
+        The same label again changes nothing; another label, or other content, replaces the id's lesson.
+        Pass `sampled=True` if the label would have come whatever the verdict, so that it can calibrate.
+        """
         return self.learn_many([message], [label], None if id is None else [id], sampled=sampled)[0]
 
     def learn_many(
@@ -58,38 +73,38 @@ class Classifier:
         *,
         sampled: bool = True,
     ) -> list[str]:
-        documents = [_as_document(message) for message in messages]
+        """Learns a training set, going over it several times, and returns the ids."""
+        documents = _as_documents(messages)
         hashes = [document.content_hash() for document in documents]
         labels, ids = list(labels), hashes if ids is None else list(ids)
         if not len(documents) == len(labels) == len(ids):
             raise ValueError(f"got {len(documents)} messages, {len(labels)} labels and {len(ids)} ids")
-        for label in set(labels).difference(self.labels):
-            raise ValueError(f"unknown label {label!r}; the labels are {', '.join(self.labels)}")
-        latest = {id: row for row, id in enumerate(ids)}
-        changed = [
-            row for id, row in latest.items() if self._lessons.get(id, ())[:2] != (hashes[row], labels[row])
-        ]
-        for row in changed:
-            self.forget(ids[row])
+        check_known(dict.fromkeys(labels), self.labels)
+
+        latest = sorted({id: row for row, id in enumerate(ids)}.values())
+        changed = [row for row in latest if self._lessons.get(ids[row], ())[:2] != (hashes[row], labels[row])]
+        self._model.subtract(
+            [self._lessons.pop(ids[row]).contribution for row in changed if ids[row] in self._lessons]
+        )
         examples = [Example(documents[row], labels[row], sampled) for row in changed]
-        for row, contribution in zip(
-            changed, self._model.teach(examples, rehearse=len(examples) > 1), strict=True
-        ):
+        for row, contribution in zip(changed, self._model.teach(examples, rehearse=True), strict=True):
             self._lessons[ids[row]] = _Lesson(hashes[row], labels[row], contribution)
         return ids
 
     def forget(self, id: str) -> bool:
-        """Takes a lesson out again; False if there was none with this id."""
+        """Takes a lesson out again. False if there is none with this id."""
         lesson = self._lessons.pop(id, None)
         if lesson is not None:
             self._model.subtract([lesson.contribution])
         return lesson is not None
 
     def classify(self, message: Message) -> Verdict:
-        return next(self._model.classify([_as_document(message)]).rows())
+        labels, probabilities, scores, unsure, reason = self._model.classify([_checked(message)])
+        return Verdict(labels[0], probabilities[0], scores[0], unsure[0], reason)
 
     def classify_many(self, messages: Iterable[Message]) -> list[Verdict]:
-        return list(self._model.classify([_as_document(message) for message in messages]).rows())
+        return list(self._model.classify(_as_documents(messages)).rows())
 
     def explain(self, message: Message, top: int | None = None) -> Explanation:
-        return self._model.explain(_as_document(message), top)
+        """The verdict, and the `top` terms that weighed most for or against it."""
+        return self._model.explain(_checked(message), top)

@@ -1,53 +1,62 @@
 """The bytes that one lesson adds to a model.
 
 Little-endian: a header, then `steps` (label, size) pairs of the correction, then `terms` (key, count, weight)
-triples. Frequencies follow from the counts and the header's weighting.
+triples. A term's correction for a label is the step's size times the term's weight, and its frequency follows
+from the counts and the header's weighting.
 """
 
-import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from gampo.model.arrays import Bytes, Floats, Ints
-from gampo.model.compiler import compiled, inlined
-from gampo.model.text.counting import MAX_TERMS
-from gampo.model.text.keys import SINGLE_TERMS, are_in
+from gampo.model.arrays import Bytes, Floats, Ints, Records, unsigned
+from gampo.model.compiler import compiled, inlined, leaf
+from gampo.model.text.counting import MAX_TERMS, number_keys
+from gampo.model.text.keys import FINGERPRINT, SINGLE_TERMS, is_in, join_keys, make_key
 
 FORMAT = 1
 FIXED_POINT_ONE = 1 << 20
 WEIGHT_ONE = 1 << 15
 STEP_ONE = 1 << 12
 MAX_STEP = 1 << 24
-LEAD_ONE = 256
 MAX_U16 = 0xFFFF
-NO_LABEL = MAX_U16
 
 # How counts become frequencies x: unchanged, scaled to NORMAL_LENGTH, or ln(1 + count) scaled likewise.
 RAW, PROPORTIONAL, DAMPED = range(3)
 NORMAL_LENGTH = 100.0
 
-_HEADER = struct.Struct("<BBHHHHH")
-HEADER_BYTES = _HEADER.size
-STEP = np.dtype([("label", "<u2"), ("size", "<i4")])
-TERM = np.dtype([("key", "<i8"), ("count", "<u2"), ("weight", "<u2")])
+# The verdict on the message before it was learnt.
+NO_VERDICT, WRONG, RIGHT = range(3)
+
 HEADER = np.dtype(
     [
         ("format", "u1"),
         ("weighting", "u1"),
         ("label", "<u2"),
-        # The verdict before learning, when it counts towards calibration.
-        ("predicted", "<u2"),
-        ("lead", "<u2"),
+        ("outcome", "u1"),
+        ("calibrates", "u1"),
+        ("lead_bin", "<u2"),
         ("steps", "<u2"),
         ("terms", "<u2"),
+        # Added to the label's score for documents with exactly these terms, in units of 1 / STEP_ONE.
+        ("memory", "<u4"),
     ]
 )
-STEP_BYTES, TERM_BYTES = STEP.itemsize, TERM.itemsize
+STEP = np.dtype([("label", "<u2"), ("size", "<i4")])
+TERM = np.dtype([("key", "<i8"), ("count", "<u2"), ("weight", "<u2")])
+HEADER_BYTES, STEP_BYTES, TERM_BYTES = HEADER.itemsize, STEP.itemsize, TERM.itemsize
+LEAD_BINS = 64
 
-_TABULATED_COUNTS = 64
-_DAMPED_COUNTS = np.log1p(np.arange(_TABULATED_COUNTS))
+_FAULTS = (
+    "its length does not match its header",
+    "its format is unknown; it may come from a newer release",
+    "it names a label that this classifier does not have",
+    "it holds a number out of range",
+)
+_SOUND, _BAD_LENGTH, _BAD_FORMAT, _BAD_LABEL, _BAD_NUMBER = range(-1, len(_FAULTS))
+_DAMPED_COUNTS = np.log1p(np.arange(256))
 
 
 class WordStatistics(NamedTuple):
@@ -60,114 +69,133 @@ class WordStatistics(NamedTuple):
     sum_log_x: Ints
 
 
-@inlined
+@leaf
 def damp(count: int) -> float:
-    return _DAMPED_COUNTS[count] if count < _TABULATED_COUNTS else np.log1p(count)
+    return float(_DAMPED_COUNTS[count] if count < len(_DAMPED_COUNTS) else np.log1p(count))
+
+
+@leaf
+def fingerprint(keys: Ints, counts: Ints, start: int, end: int) -> int:
+    """A key for a whole document."""
+    state = 0
+    for index in range(unsigned(start), unsigned(end)):
+        state ^= join_keys(keys[index], counts[index], 0)
+    return make_key(state, FINGERPRINT)
 
 
 @inlined
-def parts(data: Bytes, start: int) -> tuple[np.void, np.ndarray, np.ndarray, int]:
-    """The header, steps and terms of the contribution at `start`, as views, and where it ends."""
-    steps_start = start + HEADER_BYTES
-    header = data[start:steps_start].view(HEADER)
-    terms_start = steps_start + STEP_BYTES * np.int64(header[0]["steps"])
-    end = terms_start + TERM_BYTES * np.int64(header[0]["terms"])
-    return header, data[steps_start:terms_start].view(STEP), data[terms_start:end].view(TERM), end
+def header_at(data: Bytes, start: int) -> Records:
+    """A view of one record."""
+    return data[start : start + HEADER_BYTES].view(HEADER)
+
+
+@inlined
+def parts(data: Bytes, start: int) -> tuple[Records, Records, int]:
+    """Views of the steps and terms of the contribution at `start`, and where it ends."""
+    header = header_at(data, start)[0]
+    terms_start = start + HEADER_BYTES + STEP_BYTES * header["steps"]
+    end = terms_start + TERM_BYTES * header["terms"]
+    return data[start + HEADER_BYTES : terms_start].view(STEP), data[terms_start:end].view(TERM), end
 
 
 @inlined
 def write(
-    data: Bytes,
-    start: int,
-    weighting: int,
-    label: int,
-    steps: Floats,
-    keys: Ints,
-    counts: Ints,
-    weights: Floats,
+    data: Bytes, weighting: int, label: int, steps: Floats, keys: Ints, counts: Ints, weights: Floats
 ) -> int:
-    """Lays out a contribution with one step size per label, and returns where it ends."""
-    header = data[start : start + HEADER_BYTES].view(HEADER)[0]
+    """Lays out a contribution, given a step size for each label, and returns its length."""
+    header = header_at(data, 0)[0]
     header["format"], header["weighting"], header["label"] = FORMAT, weighting, label
-    header["predicted"], header["lead"], header["terms"] = NO_LABEL, 0, len(keys)
-    taken = 0
+    header["outcome"], header["calibrates"], header["lead_bin"], header["memory"] = NO_VERDICT, 0, 0, 0
+    header["steps"], header["terms"] = 0, len(keys)
     for step_label in range(len(steps)):
         size = max(-MAX_STEP, min(MAX_STEP, round(steps[step_label] * STEP_ONE)))
         if size:
-            at = start + HEADER_BYTES + taken * STEP_BYTES
-            step = data[at : at + STEP_BYTES].view(STEP)[0]
+            header["steps"] += 1
+            step = parts(data, 0)[0][-1]
             step["label"], step["size"] = step_label, size
-            taken += 1
-    header["steps"] = taken
-    _, _, terms, end = parts(data, start)
+    _, terms, end = parts(data, 0)
     for index in range(len(keys)):
         term = terms[index]
         term["key"], term["count"] = keys[index], min(counts[index], MAX_U16)
-        term["weight"] = round(weights[index] * WEIGHT_ONE)
+        term["weight"] = min(weights[index] * WEIGHT_ONE + 0.5, MAX_U16)
     return end
 
 
-@inlined
-def frequency_scale(weighting: int, terms: np.ndarray) -> float:
+@leaf
+def frequency_scale(weighting: int, terms: Records) -> float:
     total = 0.0
-    for term in terms:
-        total += damp(term["count"]) if weighting == DAMPED else term["count"]
+    for index in range(len(terms)):
+        total += damp(terms[index]["count"]) if weighting == DAMPED else terms[index]["count"]
     return 1.0 if weighting == RAW or total == 0 else NORMAL_LENGTH / total
 
 
-@inlined
+@leaf
 def fixed_frequency(weighting: int, scale: float, count: int) -> tuple[int, int]:
     """x and ln x in fixed point."""
     x = scale * (damp(count) if weighting == DAMPED else count)
-    return np.int64(x * FIXED_POINT_ONE + 0.5), np.int64(np.log(x) * FIXED_POINT_ONE)
-
-
-def check_contribution(data: bytes, label_count: int) -> None:
-    """Raises ValueError unless the bytes are safe to add to a model with this many labels."""
-    if len(data) < HEADER_BYTES:
-        raise ValueError("the contribution is shorter than its header")
-    version, weighting, label, predicted, _, step_count, term_count = _HEADER.unpack_from(data)
-    if version != FORMAT or weighting > DAMPED:
-        raise ValueError(f"the contribution has an unknown format ({version}.{weighting})")
-    terms_start = HEADER_BYTES + step_count * STEP_BYTES
-    if len(data) != terms_start + term_count * TERM_BYTES or term_count > MAX_TERMS:
-        raise ValueError("the contribution's length does not match its header")
-    steps = list(struct.iter_unpack("<Hi", data[HEADER_BYTES:terms_start]))
-    named = [label, *(step_label for step_label, _ in steps), 0 if predicted == NO_LABEL else predicted]
-    if max(named) >= label_count:
-        raise ValueError(
-            f"the contribution names label {max(named)}, but there are only {label_count} labels"
-        )
-    if step_count > label_count or any(abs(size) > MAX_STEP for _, size in steps):
-        raise ValueError("the contribution's correction is out of range")
-    terms = np.frombuffer(data, TERM, offset=terms_start)
-    if np.count_nonzero(terms["key"]) + np.count_nonzero(terms["count"]) < 2 * term_count:
-        raise ValueError("the contribution holds an empty term")
+    return int(x * FIXED_POINT_ONE + 0.5), int(np.log(x) * FIXED_POINT_ONE)
 
 
 @compiled
-def _term_rows(data: Bytes) -> Ints:
-    rows = np.empty((len(data) // TERM_BYTES, 4), np.int64)
+def _find_fault(data: Bytes, start: int, end: int, label_count: int) -> int:
+    if end - start < HEADER_BYTES:
+        return _BAD_LENGTH
+    header = header_at(data, start)[0]
+    if header["format"] != FORMAT or header["weighting"] > DAMPED:
+        return _BAD_FORMAT
+    if end - start != HEADER_BYTES + STEP_BYTES * header["steps"] + TERM_BYTES * header["terms"]:
+        return _BAD_LENGTH
+    steps, terms, _ = parts(data, start)
+    highest_label, previous_label = header["label"], -1
+    sound = header["outcome"] <= RIGHT and header["calibrates"] <= 1 and header["lead_bin"] < LEAD_BINS
+    for step in steps:
+        sound &= step["label"] > previous_label and -MAX_STEP <= step["size"] <= MAX_STEP
+        highest_label, previous_label = max(highest_label, step["label"]), step["label"]
+    for term in terms:
+        sound &= (term["key"] != 0) & (term["count"] != 0)
+    if highest_label >= label_count:
+        return _BAD_LABEL
+    return _SOUND if sound and len(terms) <= MAX_TERMS else _BAD_NUMBER
+
+
+def join_checked(contributions: Sequence[bytes], label_count: int) -> Bytes:
+    """The contributions end to end. Kernels check no bounds, so they read only what came through here."""
+    data, start = np.frombuffer(bytearray().join(contributions), np.uint8), 0
+    for end in accumulate(map(len, contributions)):
+        if (fault := _find_fault(data, start, end, label_count)) != _SOUND:
+            raise ValueError(f"the contribution is unusable: {_FAULTS[fault]}")
+        start = end
+    return data
+
+
+def check_contribution(data: bytes, label_count: int) -> None:
+    """Raises ValueError unless the bytes can be added to a model with this many labels."""
+    join_checked([data], label_count)
+
+
+@compiled
+def _word_rows(data: Bytes) -> Ints:
+    """A key for each word and label, then the columns of WordStatistics."""
+    rows = np.empty((6, len(data) // TERM_BYTES), np.int64)
     start = row = 0
     while start < len(data):
-        header, _, terms, start = parts(data, start)
-        scale = frequency_scale(header[0]["weighting"], terms)
+        header = header_at(data, start)[0]
+        _, terms, start = parts(data, start)
+        scale = frequency_scale(header["weighting"], terms)
         for term in terms:
-            rows[row, 0], rows[row, 1] = term["key"], header[0]["label"]
-            rows[row, 2], rows[row, 3] = fixed_frequency(header[0]["weighting"], scale, term["count"])
-            row += 1
-    return rows[:row]
+            if is_in(SINGLE_TERMS, term["key"]):
+                rows[0, row] = join_keys(term["key"], header["label"], 0)
+                rows[1, row], rows[2, row], rows[3, row] = term["key"], header["label"], 1
+                rows[4, row], rows[5, row] = fixed_frequency(header["weighting"], scale, term["count"])
+                row += 1
+    return rows[:, :row]
 
 
 def word_statistics(contributions: Iterable[bytes]) -> WordStatistics:
-    """What checked contributions add to each single-word term, sorted by key and label."""
-    rows = _term_rows(np.frombuffer(b"".join(contributions), np.uint8))
-    rows = rows[are_in(SINGLE_TERMS, rows[:, 0])]
-    keys, labels, x, log_x = rows[np.lexsort((rows[:, 1], rows[:, 0]))].T
-    first = np.ones(len(keys), np.bool_)
-    first[1:] = (keys[1:] != keys[:-1]) | (labels[1:] != labels[:-1])
-    starts = np.flatnonzero(first)
-    documents = np.diff(starts, append=len(keys))
-    return WordStatistics(
-        keys[starts], labels[starts], documents, np.add.reduceat(x, starts), np.add.reduceat(log_x, starts)
-    )
+    """What the contributions add to each term, pairs of words aside."""
+    groups, keys, labels, *columns = _word_rows(join_checked(list(contributions), MAX_U16))
+    numbers, firsts = number_keys(groups)
+    sums = np.zeros((len(columns), len(firsts)), np.int64)
+    for total, column in zip(sums, columns, strict=True):
+        np.add.at(total, numbers, column)
+    return WordStatistics(keys[firsts], labels[firsts], *sums)

@@ -26,9 +26,9 @@ class Document(msgspec.Struct, frozen=True, omit_defaults=True):
     def content_hash(self) -> str:
         """Tells apart messages that share an id."""
         content = self.text.encode(errors="surrogatepass")
-        if self.fields:
+        for kind in sorted(self.fields):
             # 0xFF never occurs in UTF-8, so no text can pose as text with fields.
-            content += b"\xff" + msgspec.json.encode(self.fields, order="sorted")
+            content += b"\xff" + f"{kind}:{self.fields[kind]}".encode(errors="surrogatepass")
         return sha256(content).hexdigest()[:32]
 
     def displayed(self) -> str:

@@ -1,6 +1,7 @@
 """What the daemon, the evaluator and the library ask of a model."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -34,8 +35,9 @@ class Verdicts(NamedTuple):
     reason: str | None = None
 
     def rows(self) -> Iterator[Verdict]:
-        for row in zip(self.labels, self.probabilities, self.scores, self.unsure, strict=True):
-            yield Verdict(*row, self.reason)
+        rows = zip(self.labels, self.probabilities, self.scores, self.unsure, repeat(self.reason))
+        # Verdict's own constructor is Python code, and would take a fifth of the time for a short message.
+        return map(tuple.__new__, repeat(Verdict), rows)
 
 
 class Explanation(NamedTuple):

@@ -4,16 +4,17 @@ import unicodedata
 
 import numpy as np
 
-from gampo.model.arrays import Bytes, SmallInts
-from gampo.model.compiler import inlined
+from gampo.model.arrays import SmallInts, unsigned
+from gampo.model.compiler import leaf
 
 # Roles. Those from DIGIT up continue a word, and each has a bit of its own so that a word can collect them.
-UNLISTED, SPACE, SYMBOL, CURRENCY, EMOJI, UNSPACED, UNSPACED_MARK = range(7)
-DIGIT, LATIN, LOOKALIKE, CYRILLIC_OR_GREEK, OTHER_LETTER, INVISIBLE = (8 << bit for bit in range(6))
-LETTERS = LATIN | LOOKALIKE | CYRILLIC_OR_GREEK | OTHER_LETTER
-
-ROLE_BITS = 9
+UNLISTED, MARKER, SPACE, SYMBOL, CURRENCY, EMOJI, UNSPACED, UNSPACED_MARK = range(8)
+DIGIT, LATIN, LOOKALIKE, CYRILLIC, GREEK, OTHER_LETTER, INVISIBLE = (8 << bit for bit in range(7))
+ROLE_BITS = 10
 ROLE_MASK = (1 << ROLE_BITS) - 1
+
+# UTF-8 never uses the bytes from here up, so they can mark where the parts of documents begin.
+FIRST_MARKER = 0xF5
 BLOCK_SIZE = 128
 BLOCK_COUNT = 0x110000 // BLOCK_SIZE
 
@@ -28,7 +29,11 @@ _UNSPACED_SCRIPTS = (
     "MYANMAR",
     "TIBETAN",
 )
-_BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"
+_SCRIPT_ROLES = {"LATIN": LATIN, "CYRILLIC": CYRILLIC, "GREEK": GREEK}
+_CATEGORY_ROLES = {"Sc": CURRENCY, "So": EMOJI, "Cn": EMOJI}  # Unassigned ones are mostly newer emoji.
+_BLANK_LETTERS = "\u115f\u1160\u17b4\u17b5\u2800"
+# An accent that normalising has not merged into its letter is decoration, such as a strike through a word.
+_LOOSE_ACCENTS = range(0x300, 0x370)
 _CYRILLIC_TWINS = dict(zip("авеһніјкморԛѕтсухԁԝӏ", "abehhijkmopqstcyxdwl", strict=True))
 _GREEK_TWINS = dict(zip("αβεηικμνορτυχζ", "abehikmvoptuxz", strict=True))
 _LATIN_TWINS = _CYRILLIC_TWINS | _GREEK_TWINS
@@ -37,29 +42,34 @@ _LATIN_TWINS = _CYRILLIC_TWINS | _GREEK_TWINS
 # all of Unicode would cost every process a second.
 CHARACTERS = np.zeros(BLOCK_COUNT * BLOCK_SIZE, np.int32)
 
-# Row 0 turns a look-alike into its Latin twin, and row 1 a Latin letter into its Cyrillic twin.
-TWINS = np.tile(np.arange(ord(max(_LATIN_TWINS)) + 1, dtype=np.int32), (2, 1))
-TWINS[0, [ord(letter) for letter in _LATIN_TWINS]] = [ord(twin) for twin in _LATIN_TWINS.values()]
-TWINS[1, [ord(twin) for twin in _CYRILLIC_TWINS.values()]] = [ord(letter) for letter in _CYRILLIC_TWINS]
+
+def _tabulate_twins() -> SmallInts:
+    table = np.tile(np.arange(ord(max(_LATIN_TWINS)) + 1, dtype=np.int32), (3, 1))
+    for row, twins in enumerate((_CYRILLIC_TWINS, _GREEK_TWINS), 1):
+        for letter, latin in twins.items():
+            table[0, ord(letter)], table[row, ord(latin)] = ord(latin), ord(letter)
+    return table
+
+
+# Rows: the Latin, the Cyrillic and the Greek letter that a code point looks like.
+_TWINS = _tabulate_twins()
 
 
 def _role(character: str) -> int:
     category, name = unicodedata.category(character), unicodedata.name(character, "")
-    if character.isspace() or category == "Cs":
+    if character.isspace():
         return SPACE
-    if category in ("Cf", "Cc") or character in _BLANK_LETTERS or "VARIATION SELECTOR" in name:
+    if category in ("Cf", "Cc") or "VARIATION SELECTOR" in name:
+        return INVISIBLE
+    if character in _BLANK_LETTERS or ord(character) in _LOOSE_ACCENTS:
         return INVISIBLE
     if category == "Nd":
         return DIGIT
     if category[0] not in "LM":
-        return {"Sc": CURRENCY, "So": EMOJI, "Cn": EMOJI}.get(category, SYMBOL)
+        return _CATEGORY_ROLES.get(category, SYMBOL)
     if name.startswith(_UNSPACED_SCRIPTS):
         return UNSPACED_MARK if category[0] == "M" else UNSPACED
-    if character in _LATIN_TWINS:
-        return LOOKALIKE
-    if name.startswith(("CYRILLIC", "GREEK")):
-        return CYRILLIC_OR_GREEK
-    return LATIN if name.startswith("LATIN") else OTHER_LETTER
+    return LOOKALIKE if character in _LATIN_TWINS else _SCRIPT_ROLES.get(name.partition(" ")[0], OTHER_LETTER)
 
 
 def _fold(character: str) -> str:
@@ -78,18 +88,27 @@ def list_block(block: int) -> None:
 list_block(0)
 
 
-@inlined
-def read_character(data: Bytes, position: int, characters: SmallInts) -> tuple[int, int, int]:
-    """The role and folded code point of the UTF-8 character at `position`, and where the next one starts."""
-    code, width = np.int64(data[np.uint64(position)]), 1
-    if code >= 0x80:
-        if code >= 0xF5:  # Not UTF-8: a marker between fields.
-            return UNLISTED, 0, position
-        width = 2 if code < 0xE0 else 3 if code < 0xF0 else 4
-        code &= 0xFF >> (width + 1)
-        for following in range(position + 1, position + width):
-            code = code << 6 | data[np.uint64(following)] & 0x3F
-    entry = characters[np.uint64(code)]
-    if entry == UNLISTED:
-        return UNLISTED, code, position + width
-    return entry & ROLE_MASK, entry >> ROLE_BITS, position + width
+@leaf
+def read_character(data: bytes, position: int, characters: SmallInts) -> tuple[int, int, int]:
+    """The role and folded code point of the character at `position`, and where the next one starts."""
+    code, after = data[unsigned(position)] + 0, position + 1
+    if code < 0x80:
+        entry = characters[unsigned(code)]
+        return entry & ROLE_MASK, entry >> ROLE_BITS, after
+    if code >= FIRST_MARKER:
+        return MARKER, code, after
+    following = 1 if code < 0xE0 else 2 if code < 0xF0 else 3
+    code &= 0x3F >> following
+    for index in range(after, after + following):
+        code = code << 6 | data[unsigned(index)] & 0x3F
+    entry = characters[unsigned(code)]
+    return entry & ROLE_MASK, entry >> ROLE_BITS if entry else code, after + following
+
+
+@leaf
+def fold_lookalikes(letters: SmallInts, start: int, end: int, roles: int) -> None:
+    """Respells a mixed word in Cyrillic or Greek if it has a letter found only there, else in Latin."""
+    row = 1 if roles & CYRILLIC else 2 if roles & GREEK else 0
+    for index in range(start, end):
+        if letters[index] < _TWINS.shape[1]:
+            letters[index] = _TWINS[row, letters[index]]

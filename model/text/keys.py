@@ -1,20 +1,19 @@
 """A term is known by a signed 64-bit key: a hash of its spelling, with its family in the lowest bits."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gampo.model.arrays import Ints, SmallInts
-from gampo.model.compiler import inlined
+from gampo.model.arrays import Flags, Ints, SmallInts, signed, unsigned
+from gampo.model.compiler import leaf
 
 WORD = 1  # Letters only; or one character of a script without spaces.
 GRAM = 2  # Two neighbouring characters of a script without spaces.
 LITERAL = 3  # A number, a word with digits, or an emoji.
 PUNCTUATION = 4
-SHAPE = 5
+SHAPE = 5  # The form of a number, or the length of a document.
 SUBJECT_WORD = 6
-ATOM = 7
-PAIR = 8
-PIECE = 9
+ATOM = 7  # A host name, or one entry of a field other than the subject.
+PAIR = 8  # Two neighbouring words.
+FINGERPRINT = 9  # A whole document.
 FAMILY_MASK = 15
 
 
@@ -25,46 +24,46 @@ def family_set(*families: int) -> int:
 RUNNING_WORDS = family_set(WORD, LITERAL)
 ALPHABETIC_WORDS = family_set(WORD, GRAM)
 SINGLE_TERMS = family_set(WORD, GRAM, LITERAL, PUNCTUATION, SHAPE, SUBJECT_WORD, ATOM)
-ALL_TERMS = SINGLE_TERMS | family_set(PAIR, PIECE)
+ALL_TERMS = SINGLE_TERMS | family_set(PAIR)
 
 HASH_SEED = 0x2545F4914F6CDD1D
 _ODD_MULTIPLIER = 0x5851F42D4C957F2D
 
 
-@inlined
+@leaf
 def extend_hash(state: int, value: int) -> int:
     # Unsigned, because the compiler may assume that a signed product never overflows.
-    return np.int64(np.uint64(state ^ value) * np.uint64(_ODD_MULTIPLIER))
+    return signed(unsigned(state ^ value) * unsigned(_ODD_MULTIPLIER))
 
 
-@inlined
+@leaf
 def hash_letters(letters: SmallInts, start: int, end: int) -> int:
     state = HASH_SEED
     for index in range(start, end):
-        state = extend_hash(state, letters[np.uint64(index)])
+        state = extend_hash(state, letters[unsigned(index)])
     return state
 
 
-@inlined
+@leaf
 def make_key(state: int, family: int) -> int:
     return extend_hash(state, (state >> 32) & 0xFFFFFFFF) & ~FAMILY_MASK | family
 
 
-@inlined
+@leaf
 def join_keys(first: int, second: int, family: int) -> int:
     return make_key(extend_hash(extend_hash(first, 0), second), family)
 
 
-@inlined
+@leaf
 def is_in(families: int, key: int) -> bool:
     return families >> (key & FAMILY_MASK) & 1 != 0
 
 
-@inlined
+@leaf
 def home_slot(key: int, mask: int) -> int:
     """Where a hash table of `mask + 1` slots first looks for the key."""
     return key >> 32 & mask
 
 
-def are_in(families: int, keys: Ints) -> NDArray[np.bool_]:
-    return np.not_equal(families >> (keys & FAMILY_MASK) & 1, 0)
+def are_in(families: int, keys: Ints) -> Flags:
+    return (families >> (keys & FAMILY_MASK) & 1).astype(np.bool_)

@@ -1,12 +1,13 @@
-"""Documents as one run of UTF-8 for the scanner, with bytes that UTF-8 never uses between their parts."""
+"""Documents as one run of UTF-8 for the scanner, with a marker byte before each part."""
 
 from collections.abc import Sequence
-from unicodedata import normalize
+from unicodedata import is_normalized, normalize
 
 from gampo.model.document import MAX_FIELD_CHARS, MAX_TEXT_CHARS, Document, FieldKind
+from gampo.model.text.characters import FIRST_MARKER
 
+# In the order in which they are read. Keys depend on it.
 KINDS: tuple[FieldKind, ...] = (
-    "subject",
     "sender",
     "route",
     "header",
@@ -15,37 +16,54 @@ KINDS: tuple[FieldKind, ...] = (
     "markup",
     "hidden",
     "damage",
+    "subject",
 )
-FIRST_MARKER = 0xF5
-SUBJECT_MARKER = FIRST_MARKER + KINDS.index("subject")
 URL_MARKER = FIRST_MARKER + KINDS.index("url")
-TEXT_MARKER = 0xFE
-END_OF_DOCUMENT = 0xFF
+SUBJECT_MARKER = FIRST_MARKER + KINDS.index("subject")
+TEXT_MARKER = SUBJECT_MARKER + 1
+END_MARKER = TEXT_MARKER + 1
 
 _MARKERS = {kind: bytes([FIRST_MARKER + index]) for index, kind in enumerate(KINDS)}
-_TEXT, _END = bytes([TEXT_MARKER]), bytes([END_OF_DOCUMENT])
+_TEXT, _END = bytes([TEXT_MARKER]), bytes([END_MARKER])
+# Normalising takes time quadratic in a run of accents, so long texts go through it in pieces.
+_PIECE_CHARS = 1024
+
+
+def _normalise(piece: str) -> str:
+    # The same as NFKC, whose composing step is several times slower on Chinese and Japanese.
+    return piece if is_normalized("NFKC", piece) else normalize("NFC", normalize("NFKD", piece))
 
 
 def _encode(text: str, limit: int) -> bytes:
-    if text.isascii():
-        return text[:limit].encode()
-    return normalize("NFKC", text[:limit])[:limit].encode(errors="replace")
+    text = text[:limit]
+    if not text.isascii():
+        pieces = [
+            _normalise(text[start : start + _PIECE_CHARS]) for start in range(0, len(text), _PIECE_CHARS)
+        ]
+        text = "".join(pieces)[:limit]
+    return text.encode("utf-8", "replace")
 
 
-def _encode_with_fields(document: Document) -> bytes:
-    fields = document.fields
+def _encode_document(document: Document) -> bytes:
+    text = _encode(document.text, MAX_TEXT_CHARS)
+    if not (fields := document.fields):
+        return text
     parts = [
         # Only the presence of hidden text counts, so its words can earn no credit.
         marker + (b"text" if kind == "hidden" else _encode(fields[kind], MAX_FIELD_CHARS))
         for kind, marker in _MARKERS.items()
         if fields.get(kind)
     ]
-    return b"".join((*parts, _TEXT, _encode(document.text, MAX_TEXT_CHARS)))
+    return b"".join((*parts, _TEXT, text))
 
 
 def pack(documents: Sequence[Document]) -> bytes:
+    """Every document ends in END_MARKER, so the scanner never reads past the end."""
     parts = [
-        _encode_with_fields(document) if document.fields else _encode(document.text, MAX_TEXT_CHARS)
+        text.encode()
+        if (text := document.text).isascii() and not document.fields and len(text) <= MAX_TEXT_CHARS
+        else _encode_document(document)
         for document in documents
     ]
-    return b"".join((_TEXT, _END.join(parts), _END if parts else b""))
+    parts.append(b"")
+    return _END.join(parts)

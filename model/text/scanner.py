@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gampo.model.arrays import Bytes, Ints, SmallInts
-from gampo.model.compiler import compiled, inlined
+from gampo.model.arrays import Bytes, Ints, SmallInts, unsigned
+from gampo.model.compiler import compiled, leaf
 from gampo.model.text import characters as roles
-from gampo.model.text.characters import TWINS, read_character
+from gampo.model.text.characters import fold_lookalikes, read_character
 from gampo.model.text.keys import (
     ATOM,
     GRAM,
@@ -21,157 +21,200 @@ from gampo.model.text.keys import (
     join_keys,
     make_key,
 )
-from gampo.model.text.packing import END_OF_DOCUMENT, FIRST_MARKER, SUBJECT_MARKER, TEXT_MARKER, URL_MARKER
+from gampo.model.text.packing import END_MARKER, SUBJECT_MARKER, TEXT_MARKER, URL_MARKER
 
-PAIRED_WORDS = 64
+# Pairs from further into a text cost time and memory, and add no accuracy.
+PAIRED_WORDS = 48
 MAX_SHAPE_LETTERS = 16
-_BLANK, _DOT, _HYPHEN, _SLASH, _AT, _ZERO, _NINE, _A = (ord(each) for each in " .-/@09a")
+# The densest text, "1.1." in a subject, makes five terms from two bytes.
+_MAX_KEYS_PER_BYTE = 3
+_BLANK, _DOT, _HYPHEN, _SLASH, _ZERO, _NINE, _A = (ord(each) for each in " .-/09a")
+_FOREIGN = roles.LOOKALIKE | roles.CYRILLIC | roles.GREEK
 
 
-@inlined
-def _fold_lookalikes(letters: SmallInts, start: int, end: int, seen: int) -> None:
-    row = 1 if seen & roles.CYRILLIC_OR_GREEK else 0
-    for index in range(start, end):
-        if letters[index] < TWINS.shape[1]:
-            letters[index] = TWINS[row, letters[index]]
+@leaf
+def _write_shape(letters: SmallInts, start: int, end: int, currency: int, spare: int) -> int:
+    """Spells "£150" as "£000" and "10pm" as "00a" at `spare`, and returns where that ends."""
+    if currency:
+        letters[spare] = currency
+        spare += 1
+    for index in range(start, min(end, start + MAX_SHAPE_LETTERS)):
+        shown = _ZERO if letters[index] <= _NINE else _A
+        if shown == _ZERO or index == start or letters[spare - 1] != _A:
+            letters[spare] = shown
+            spare += 1
+    return spare
 
 
-@inlined
-def _is_host_byte(byte: int, characters: SmallInts) -> bool:
-    return byte < 0x80 and (characters[byte] & (roles.LATIN | roles.DIGIT) != 0 or byte in (_DOT, _HYPHEN))
+@leaf
+def _is_label_byte(byte: int, characters: SmallInts) -> bool:
+    is_alphanumeric = byte < 0x80 and characters[byte] & (roles.LATIN | roles.DIGIT) != 0
+    return is_alphanumeric or byte == _HYPHEN
 
 
-@inlined
-def _find_host(data: Bytes, dot: int, characters: SmallInts) -> tuple[int, int, bool]:
-    """The run of host characters around a dot, and whether it reads as a host name."""
+@leaf
+def _find_host(data: bytes, dot: int, characters: SmallInts) -> tuple[int, int, bool]:
+    """The dotted name whose first dot this is, and whether it is a host and not a missing space."""
     start = end = last_dot = dot
-    while _is_host_byte(data[start - 1], characters):
+    while start > 0 and _is_label_byte(data[start - 1], characters):
         start -= 1
-    while _is_host_byte(data[end], characters):
-        end += 1
-    stop = end
-    while stop > dot and data[stop - 1] in (_DOT, _HYPHEN):
-        stop -= 1
-    for index in range(dot, stop):
-        if data[index] == _DOT:
-            last_dot = index
-    named = start < dot and stop - last_dot > 2 and data[last_dot + 1] > _NINE
-    return start, stop, named and (last_dot > dot or data[stop] == _SLASH or data[start - 1] == _SLASH)
+    while start < dot and data[end] == _DOT and _is_label_byte(data[end + 1], characters):
+        last_dot, end = end, end + 1
+        while _is_label_byte(data[end], characters):
+            end += 1
+    has_suffix = end - last_dot > 2 and data[last_dot + 1] > _NINE
+    in_url = data[end] == _SLASH or (start > 0 and data[start - 1] == _SLASH)
+    return start, end, has_suffix and (last_dot > dot or in_url)
+
+
+@leaf
+def _read_word(
+    data: bytes, position: int, characters: SmallInts, letters: SmallInts, start: int
+) -> tuple[int, int, int, int]:
+    """Returns the word's hash and roles, and where it ends in `data` and in `letters`."""
+    state, seen, end = HASH_SEED, 0, start
+    role, code, after = read_character(data, position, characters)
+    while role >= roles.DIGIT:
+        if role != roles.INVISIBLE:
+            letters[unsigned(end)] = code
+            state, seen, end = extend_hash(state, code), seen | role, end + 1
+        position = after
+        role, code, after = read_character(data, position, characters)
+    if seen & _FOREIGN and seen & roles.LATIN:
+        fold_lookalikes(letters, start, end, seen)
+        state = hash_letters(letters, start, end)
+    return state, seen, position, end
+
+
+@leaf
+def _read_run(
+    data: bytes,
+    position: int,
+    characters: SmallInts,
+    letters: SmallInts,
+    start: int,
+    lowest: int,
+    highest: int,
+) -> tuple[int, int, int]:
+    """One character and all that follow with a role in the range: the hash, and both ends."""
+    state, end = HASH_SEED, start
+    role, code, after = read_character(data, position, characters)
+    while end == start or lowest <= role <= highest:
+        letters[unsigned(end)] = code
+        state, position, end = extend_hash(state, code), after, end + 1
+        role, code, after = read_character(data, position, characters)
+    return state, position, end
+
+
+@leaf
+def _write_length(letters: SmallInts, words: int, spare: int) -> int:
+    """Spells a number of words, rounded down to its two leading bits, at `spare`."""
+    step = 1
+    while words >= 4 * step:
+        step *= 2
+    rounded, power = words - words % step, 1
+    while power * 10 <= rounded:
+        power *= 10
+    while power:
+        letters[spare] = _ZERO + rounded // power % 10
+        spare, power = spare + 1, power // 10
+    return spare
 
 
 @compiled
 def scan(
-    data: Bytes, documents: int, characters: SmallInts, spell: bool
+    data: bytes, documents: int, characters: SmallInts, spelling: bool
 ) -> tuple[Ints, Ints, SmallInts, SmallInts, Bytes]:
-    """Every term of every document, in order.
+    """Every term of every document in order: offsets by document, and keys.
 
-    Returns offsets by document, keys, and the blocks of Unicode that must be listed before the result holds.
-    With `spell`, each key also has a row (marker, start, end) that points into the returned letters.
+    With `spelling`, each key also has a span (marker, start, end) that points into the returned letters.
+    The last result is empty, or flags the blocks of Unicode that must be listed before the rest is right.
     """
     offsets = np.zeros(documents + 1, np.int64)
-    keys = np.empty(4 * len(data), np.int64)
-    spans = np.empty((len(keys) if spell else 1, 3), np.int32)
+    keys = np.empty(_MAX_KEYS_PER_BYTE * len(data), np.int64)
+    spans = np.empty((len(keys) if spelling else 0, 3), np.int32)
+    # The folded text, with blanks between terms, takes up to two letters a byte. Then come derived terms.
     letters = np.empty(5 * len(data), np.int32)
-    unlisted = np.zeros(0, np.uint8)
-    count = document = position = end = host_end = 0
-    spare = 2 * len(data)
-    marker, previous, previous_start, words, neighbour, currency = TEXT_MARKER, 0, 0, 0, 0, 0
+    unlisted, any_unlisted = np.zeros(roles.BLOCK_COUNT, np.uint8), False
+    count = document = position = end = host_end = words = 0
+    marker, spare = TEXT_MARKER, 2 * len(data)
+    previous_word = previous_character = previous_start = currency = 0
 
     def emit(count: int, key: int, marker: int, start: int, end: int) -> int:
-        keys[np.uint64(count)] = key
-        if spell:
+        keys[unsigned(count)] = key
+        if spelling:
             spans[count, 0], spans[count, 1], spans[count, 2] = marker, start, end
         return count + 1
 
     while position < len(data):
+        position += data[unsigned(position)] == _BLANK
         role, code, after = read_character(data, position, characters)
         if role == roles.SPACE or role == roles.INVISIBLE:
             position = after
             continue
         if role == roles.UNLISTED:
-            if after > position:
-                if len(unlisted) == 0:
-                    unlisted = np.zeros(roles.BLOCK_COUNT, np.uint8)
-                unlisted[code // roles.BLOCK_SIZE] = 1
-                position = after
-                continue
-            marker = data[position]
-            position += 1
-            previous = words = neighbour = currency = 0
-            if marker == END_OF_DOCUMENT:
-                document += 1
+            unlisted[code // roles.BLOCK_SIZE], any_unlisted, position = 1, True, after
+            continue
+        if role == roles.MARKER:
+            marker, position = code, after
+            previous_word = previous_character = currency = 0
+            if marker == END_MARKER:
+                first, spare = spare, _write_length(letters, words, spare)
+                count = emit(
+                    count, join_keys(marker, hash_letters(letters, first, spare), SHAPE), marker, first, spare
+                )
+                document, marker, words = document + 1, TEXT_MARKER, 0
                 offsets[document] = count
-                marker = TEXT_MARKER
-                if not spell:
+                if not spelling:
                     end, spare = 0, 2 * len(data)
             continue
 
-        if role != roles.UNSPACED and role != roles.UNSPACED_MARK:
-            letters[np.uint64(end)] = _BLANK
-            end += 1
-        start, state, seen = end, HASH_SEED, 0
-        if marker != TEXT_MARKER and marker != SUBJECT_MARKER:
-            while role > roles.SPACE:
-                letters[np.uint64(end)] = code
-                end, state, position = end + 1, extend_hash(state, code), after
-                role, code, after = read_character(data, position, characters)
-            count = emit(count, join_keys(marker - FIRST_MARKER, state, ATOM), marker, start, end)
+        letters[unsigned(end)] = _BLANK
+        start = end + 1
+        if marker < SUBJECT_MARKER:
+            state, position, end = _read_run(
+                data, position, characters, letters, start, roles.SYMBOL, roles.INVISIBLE
+            )
+            count = emit(count, join_keys(marker, state, ATOM), marker, start, end)
             continue
-
         if role >= roles.DIGIT:
-            while role >= roles.DIGIT:
-                if role != roles.INVISIBLE:
-                    letters[np.uint64(end)] = code
-                    end, state, seen = end + 1, extend_hash(state, code), seen | role
-                position = after
-                role, code, after = read_character(data, position, characters)
-            if seen & roles.LATIN and seen & (roles.LOOKALIKE | roles.CYRILLIC_OR_GREEK):
-                _fold_lookalikes(letters, start, end, seen)
-                state = hash_letters(letters, start, end)
+            state, seen, position, end = _read_word(data, position, characters, letters, start)
             key = make_key(state, LITERAL if seen & roles.DIGIT else WORD)
             count = emit(count, key, TEXT_MARKER, start, end)
             if seen & roles.DIGIT:
-                shape_start = spare
-                if currency:
-                    letters[spare] = currency
-                    spare += 1
-                for index in range(start, min(end, start + MAX_SHAPE_LETTERS)):
-                    shown = _ZERO if letters[index] <= _NINE else _A
-                    if shown == _ZERO or index == start or letters[spare - 1] != _A:
-                        letters[spare] = shown
-                        spare += 1
-                shape = make_key(hash_letters(letters, shape_start, spare), SHAPE)
-                count = emit(count, shape, TEXT_MARKER, shape_start, spare)
-            if previous and words < PAIRED_WORDS:
-                count = emit(count, join_keys(previous, key, PAIR), TEXT_MARKER, previous_start, end)
-            previous, previous_start, words, neighbour, currency = key, start, words + 1, 0, 0
+                first, spare = spare, _write_shape(letters, start, end, currency, spare)
+                count = emit(
+                    count, make_key(hash_letters(letters, first, spare), SHAPE), TEXT_MARKER, first, spare
+                )
+            if words < PAIRED_WORDS and previous_word:
+                count = emit(count, join_keys(previous_word, key, PAIR), TEXT_MARKER, previous_start, end)
+            previous_word, previous_character = key, 0
         elif role >= roles.UNSPACED:
-            while end == start or role == roles.UNSPACED_MARK:
-                letters[np.uint64(end)] = code
-                end, state, position = end + 1, extend_hash(state, code), after
-                role, code, after = read_character(data, position, characters)
+            state, position, end = _read_run(
+                data, position, characters, letters, start, roles.UNSPACED_MARK, roles.UNSPACED_MARK
+            )
             key = make_key(state, WORD)
             count = emit(count, key, TEXT_MARKER, start, end)
-            if neighbour:
-                count = emit(count, join_keys(neighbour, key, GRAM), TEXT_MARKER, previous_start, end)
-            previous, previous_start, neighbour, currency = 0, start, key, 0
+            if previous_character:
+                count = emit(
+                    count, join_keys(previous_character, key, GRAM), TEXT_MARKER, previous_start, end
+                )
+            previous_word, previous_character = 0, key
         else:
-            letters[np.uint64(end)] = code
-            end += 1
-            key = make_key(extend_hash(state, code), LITERAL if role == roles.EMOJI else PUNCTUATION)
+            letters[unsigned(start)], end = code, start + 1
+            key = make_key(extend_hash(HASH_SEED, code), LITERAL if role == roles.EMOJI else PUNCTUATION)
             count = emit(count, key, TEXT_MARKER, start, end)
-            neighbour, currency = 0, code if role == roles.CURRENCY else 0
-            if code == _DOT and position > host_end and data[after] > _SLASH:
+            if code == _DOT and data[after] >= _ZERO and position > host_end:
                 host_start, host_end, is_host = _find_host(data, position, characters)
                 if is_host:
-                    first = spare
-                    for index in range(host_start, host_end):
-                        letters[spare] = characters[data[index]] >> roles.ROLE_BITS
-                        spare += 1
-                    host = join_keys(URL_MARKER - FIRST_MARKER, hash_letters(letters, first, spare), ATOM)
+                    first, spare = spare, spare + host_end - host_start
+                    for index in range(host_end - host_start):
+                        letters[first + index] = characters[data[host_start + index]] >> roles.ROLE_BITS
+                    host = join_keys(URL_MARKER, hash_letters(letters, first, spare), ATOM)
                     count = emit(count, host, URL_MARKER, first, spare)
-            position = after
+            position, previous_character, currency = after, 0, code if role == roles.CURRENCY else 0
             continue
+        previous_start, currency, words = start, 0, words + 1
         if marker == SUBJECT_MARKER:
-            count = emit(count, join_keys(0, key, SUBJECT_WORD), marker, start, end)
-    return offsets, keys[:count], spans, letters, unlisted
+            count = emit(count, join_keys(marker, key, SUBJECT_WORD), marker, start, end)
+    return offsets, keys[:count], spans, letters, unlisted[: len(unlisted) if any_unlisted else 0]
