@@ -2,10 +2,7 @@
 
 FROM python:3.11-slim AS build
 COPY . /src
-# The package takes the template for `gampo init` from config.toml, where a checkout may keep its secrets.
-RUN echo "# The config.toml in gampo's repository describes every setting." > /src/config.toml \
-    && python -m venv /opt/gampo \
-    && /opt/gampo/bin/pip install --no-cache-dir "/src[confluent]"
+RUN python -m venv /opt/gampo && /opt/gampo/bin/pip install --no-cache-dir "/src[confluent]"
 
 FROM python:3.11-slim
 RUN groupadd --gid 10001 gampo \
@@ -19,12 +16,7 @@ ENV PATH=/opt/gampo/bin:$PATH \
     GAMPO_METRICS__LISTEN=0.0.0.0:9464
 USER 10001:10001
 WORKDIR /var/lib/gampo
-# Compiles the kernels of classifiers, then of watches.
-RUN python -c "from gampo.daemon.service.warm_up import warm_up; warm_up()" \
-    && gampo watch add warm --db /tmp/warm.db --query '"harbour closed"' --example "Harbour closed by storm" \
-    && echo '{"text": "Harbour closed again"}' > /tmp/warm.jsonl \
-    && gampo watch test --db /tmp/warm.db /tmp/warm.jsonl \
-    && rm /tmp/warm.*
+RUN python -c "from gampo.daemon.service.warm_up import warm_up; warm_up()"
 # numba does not even read a cache that it cannot write to, so with a read-only root it must be a volume.
 VOLUME ["/var/lib/gampo", "/var/cache/gampo"]
 EXPOSE 9464

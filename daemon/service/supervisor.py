@@ -98,7 +98,7 @@ class Supervisor:
 
     def run(self, should_stop: Callable[[], bool]) -> None:
         self._monitor.start()
-        warm_up()
+        warm_up(with_watches=bool(self._shared.config.watches))
         _tune_interpreter()
         unstarted, last_problem = self._workers[1:], None
         while not should_stop():

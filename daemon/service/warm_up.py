@@ -6,15 +6,22 @@ from gampo.model.contribution import word_statistics
 from gampo.model.document import Document
 from gampo.model.interface import Example
 from gampo.model.text import spell_words
+from gampo.model.watches.definition import WATCH_LABELS, Watch
+from gampo.model.watches.simulation import replay
+from gampo.model.watches.watch_set import WatchSet
 
 
-def warm_up() -> None:
-    labels = ("one", "other")
-    documents = [Document(label) for label in labels]
-    model = new_model(DEFAULT_MODEL, labels)
-    contributions = model.teach(list(map(Example, documents, labels)))
+def warm_up(with_watches: bool = True) -> None:
+    documents = [Document("one story"), Document("another tale")]
+    examples = list(map(Example, documents, WATCH_LABELS))
+    model = new_model(DEFAULT_MODEL, WATCH_LABELS)
+    contributions = model.teach(examples, rehearse=True)
     model.classify(documents)
     model.subtract(contributions)
     model.add(contributions)
     word_statistics(contributions)
     spell_words(documents)
+    if with_watches:
+        watch_set = WatchSet({"watch": Watch(query='"one story"')})
+        watch_set.lessons("watch").teach(examples)
+        list(replay(watch_set, documents * 2, batch_size=len(documents)))

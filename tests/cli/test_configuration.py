@@ -19,6 +19,8 @@ def loaded(tmp_path, text="", encoding="utf-8", **environment):
 def test_init_writes_the_defaults_and_overwrites_nothing(gampo):
     gampo("init")
     assert load_config(Path("config.toml"), environment={}) == Config()
+    # The package has its own copy, so that a password in a checkout's file cannot end up in a wheel.
+    assert Path("config.toml").read_text() == (Path(__file__).parents[2] / "config.toml").read_text()
     assert "--force" in gampo("init", status=1).err
 
 
