@@ -37,7 +37,7 @@ def learning_curve(
         return Curve(ends, np.array([stretch.mean() for stretch in stretches]))
 
     training, testing = next(protocol.partitions(examples))
-    shuffled = np.random.default_rng([protocol.seed, 2]).permutation(len(training))
+    shuffled = protocol.random("samples").permutation(len(training))
     reported = protocol.reported(examples)
     sizes = sorted({max(1, round(share * len(training))) for share in TRAINING_SHARES})
     errors = []

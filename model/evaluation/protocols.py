@@ -1,5 +1,6 @@
 """Who is taught what, and when each message is classified."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -16,6 +17,8 @@ NewMethod = Callable[[], Method]
 # so that all its fits together cost about eleven times the last.
 REFIT_GROWTH = 0.1
 
+_PURPOSES = ("folds", "noise", "samples", "order")
+
 
 @dataclass(frozen=True, kw_only=True)
 class _Seeded:
@@ -27,13 +30,17 @@ class _Seeded:
         if not 0 <= self.noise <= 1:
             raise ValueError(f"noise is a share from 0 to 1, not {self.noise}")
 
+    def random(self, purpose: str) -> np.random.Generator:
+        """Each purpose has its own stream, so that the noise does not fall on a single fold."""
+        return np.random.default_rng([self.seed, _PURPOSES.index(purpose)])
+
     def order(self, count: int) -> Ints:
-        return np.random.default_rng([self.seed, 3]).permutation(count) if self.shuffle else np.arange(count)
+        return self.random("order").permutation(count) if self.shuffle else np.arange(count)
 
     def reported(self, examples: Sequence[Example]) -> list[Example]:
         """The examples as they are taught: a share `noise` of them under another label."""
         labels = sorted({example.label for example in examples})
-        random = np.random.default_rng([self.seed, 1])
+        random = self.random("noise")
         reported = list(examples)
         for row in random.permutation(len(examples))[: round(self.noise * len(examples))].tolist():
             others = [label for label in labels if label != examples[row].label]
@@ -87,12 +94,12 @@ class Online(_Seeded):
 
 
 @dataclass(frozen=True, kw_only=True)
-class HeldOut(_Seeded):
+class HeldOut(_Seeded, ABC):
     """Train as `gampo train` does, then classify messages that the frozen model has not seen."""
 
+    @abstractmethod
     def partitions(self, examples: Sequence[Example]) -> Iterator[tuple[Ints, Ints]]:
         """Rows to train on and rows to test on, each in the protocol's order."""
-        raise NotImplementedError
 
     def run(
         self, new_method: NewMethod, examples: Sequence[Example], progress: Progress | None = None
@@ -122,7 +129,7 @@ class KFold(HeldOut):
         return total
 
     def partitions(self, examples: Sequence[Example]) -> Iterator[tuple[Ints, Ints]]:
-        shuffled = np.random.default_rng([self.seed, 0]).permutation(len(examples)).tolist()
+        shuffled = self.random("folds").permutation(len(examples)).tolist()
         dealt = sorted(shuffled, key=lambda row: examples[row].label)
         fold_of = np.empty(len(examples), np.int64)
         folds = min(self.folds, len(examples))

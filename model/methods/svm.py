@@ -1,5 +1,6 @@
 """scikit-learn's linear support vector machine on tf-idf, as a yardstick."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,7 +26,10 @@ class LinearSvm(BatchMethod):
 
     def fit(self, by_class: Sequence[csr_array]) -> None:
         classes = np.repeat(np.arange(len(by_class)), [counts.shape[0] for counts in by_class])
-        self._pipeline.fit(_narrowed(vstack(by_class, format="csr")), classes)
+        with warnings.catch_warnings():
+            # Early in a stream most classes have one lesson, which scikit-learn takes for a regression.
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            self._pipeline.fit(_narrowed(vstack(by_class, format="csr")), classes)
 
     def score(self, counts: csr_array) -> Floats:
         margins: Floats = self._pipeline.decision_function(_narrowed(counts))

@@ -95,10 +95,11 @@ def kfold(runs, corpora):
 
 
 def _errors_beside_vw(runs, corpora, protocol):
-    yield "Corpus", "Vowpal Wabbit", "gampo", "gampo, taught every true label", "Ahead"
+    yield "Corpus", "Vowpal Wabbit", "gampo", "Of those, no verdict", "Ahead", "gampo with every true label"
     for corpus in corpora:
-        vw, ours = runs.best_vw(corpus, protocol, errors), runs.gampo(corpus, protocol).errors
-        yield corpus, f"{vw:,}", f"{ours:,}", f"{runs.gampo(corpus, 'online').errors:,}", met(ours < vw)
+        vw, ours = runs.best_vw(corpus, protocol, errors), runs.gampo(corpus, protocol)
+        counts = (f"{count:,}" for count in (vw, ours.errors, ours.no_verdict))
+        yield corpus, *counts, met(ours.errors < vw), f"{runs.gampo(corpus, 'online').errors:,}"
 
 
 def noise(runs, corpora):

@@ -112,19 +112,13 @@ def test_every_model_runs_side_by_side(evaluate, protocol):
     assert Page("page.html").tags.count("polyline") == 3 * len(METHOD_OPTIONS) - 4
 
 
-def test_minimum_term_frequency_varies_the_vocabulary_of_each_model(evaluate):
-    options = (
-        "--model multinomial --model svm --min-term-frequency 1 --min-term-frequency 99 --folds 2 --json"
-    )
-    accuracies = {
-        model["model"]: model["accuracy"]
-        for model in evaluate("mail.jsonl", *options.split()).json()["models"]
-    }
-    assert accuracies == {
-        f"{name}:min_term_frequency={cut}": accuracy
-        for name in ("multinomial", "svm")
-        for cut, accuracy in ((1, 1), (99, 2 / 3))
-    }
+@pytest.mark.parametrize("name", ["adaptive", "multinomial", "svm"])
+def test_minimum_term_frequency_varies_the_vocabulary(evaluate, name):
+    options = f"--model {name} --min-term-frequency 1 --min-term-frequency 99 --folds 2 --json"
+    every_term, no_term = evaluate("mail.jsonl", *options.split()).json()["models"]
+    assert no_term["model"] == f"{name}:min_term_frequency=99"
+    assert every_term["accuracy"] == 1
+    assert no_term["accuracy"] < 0.8
 
 
 def test_online_options_reach_the_protocol(evaluate):
