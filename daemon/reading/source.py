@@ -123,7 +123,8 @@ class Source:
 
     def head_as_utf8(self) -> bytes:
         if not self._is_wide():
-            return self.head.removeprefix(codecs.BOM_UTF8)
+            head = self.head.removeprefix(codecs.BOM_UTF8)
+            return head if b"\n" in head else head.replace(b"\r", b"\n")
         return (
             self.head.decode(self._encoding_of(self.head), "replace")
             .lstrip("\ufeff")

@@ -86,7 +86,9 @@ def read_table(
         delimiter, sample[0] = declared[1], ""
     else:
         evidence = {each: _evidence(sample, each, options) for each in usual_delimiter + _DELIMITERS}
-        delimiter = max(evidence, key=evidence.__getitem__)
+        tied = [each for each in evidence if evidence[each] == max(evidence.values())]
+        # Under the wrong delimiter, a quoted text of several lines falls apart into rows.
+        delimiter = min(tied, key=lambda each: len(_rows(sample, _splitter(sample, each))))
         if single := evidence[delimiter] < (False, False, _MIN_AGREEMENT):
             delimiter = usual_delimiter
     splitter = _splitter(sample, delimiter)
