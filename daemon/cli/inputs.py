@@ -15,7 +15,7 @@ from gampo.daemon.errors import GampoError
 from gampo.daemon.reading.settings import FileFormat, FileOptions
 from gampo.daemon.reading.types import BadRow, Row
 
-_MAX_BATCH_CHARS = 2**24
+_MAX_BATCH_CHARS = 48 * 2**20
 
 
 def printable(text: str) -> str:
@@ -88,8 +88,11 @@ class Inputs:
             if row is not None:
                 yield row
 
-    def batches(self, size: int) -> Iterator[list[Row]]:
-        """Up to `size` rows each; fewer when they are long, or when a pipe has no more for now."""
+    def batches(self, size: int, *, patient: bool = False) -> Iterator[list[Row]]:
+        """Up to `size` rows each; fewer when they are long, or when a pipe has no more for now.
+
+        `patient` is for work whose result must not depend on how fast a pipe delivers.
+        """
         batch: list[Row] = []
         chars = 0
         try:
@@ -97,7 +100,7 @@ class Inputs:
                 if row is not None:
                     batch.append(row)
                     chars += len(row.document.text) + len(row.raw or "")
-                if self._drained or len(batch) >= size or chars >= _MAX_BATCH_CHARS:
+                if (self._drained and not patient) or len(batch) >= size or chars >= _MAX_BATCH_CHARS:
                     self._drained = False
                     if batch:
                         yield batch

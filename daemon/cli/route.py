@@ -6,7 +6,7 @@ import click
 from gampo.daemon.cli.inputs import file_options
 from gampo.daemon.cli.options import classifiers_option, configured, files_argument, json_option
 from gampo.daemon.cli.output import print_json, print_rows
-from gampo.daemon.cli.rows import full_batches, open_inputs
+from gampo.daemon.cli.rows import open_inputs
 from gampo.daemon.reading.settings import FileOptions
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def command(
 
     ranking = Ranking(config, classifiers, watches)
     inputs = open_inputs(config, files, file_options, "Ranking")
-    for rows in filter(None, full_batches(inputs, BATCH_ROWS)):
+    for rows in inputs.batches(BATCH_ROWS, patient=True):
         ranking.add(rows)
     for places in ranking.lists(top):
         if as_json:

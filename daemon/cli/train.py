@@ -7,7 +7,7 @@ from gampo.daemon.cli.changes import finish
 from gampo.daemon.cli.inputs import file_options
 from gampo.daemon.cli.options import configured, files_argument
 from gampo.daemon.cli.output import counted, note, print_table
-from gampo.daemon.cli.rows import full_batches, open_inputs
+from gampo.daemon.cli.rows import open_inputs
 from gampo.daemon.errors import GampoError
 from gampo.daemon.reading.settings import FileOptions
 
@@ -33,7 +33,7 @@ def command(
     inputs = open_inputs(config, files, file_options, "Training", labelled=True)
     with open_desk(config, create=True) as desk:
         training = Training(config, desk.store, classifier, inputs.reject)
-        for rows in filter(None, full_batches(inputs, REHEARSAL_LESSONS)):
+        for rows in inputs.batches(REHEARSAL_LESSONS, patient=True):
             desk.submit(training.requests(rows))
         if training.counts:
             counts = [(name, label, f"{count:,}") for (name, label), count in sorted(training.counts.items())]

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from gampo.daemon.config.schema import Config
-from gampo.daemon.errors import UsageError
+from gampo.daemon.errors import GampoError, UsageError
+from gampo.daemon.reading.source import open_source
 
 DEFAULT_FILE = Path("config.toml")
 PREFIX = "GAMPO_"
@@ -68,15 +69,13 @@ def read_secret(value: str | None, path: Path | None) -> str | None:
 
 
 def _read_file(path: Path) -> dict[str, Any]:
-    import charset_normalizer
-
     try:
-        text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if text is None:
-            raise UsageError(f"{path} is not a text file in UTF-8, UTF-16 or Windows-1252")
-        return tomllib.loads(str(text))
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}; `gampo init` writes one") from None
+        with open_source(path, encoding=None) as source:
+            return tomllib.loads("\n".join(source.lines()))
+    except UsageError:
+        raise UsageError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252") from None
+    except GampoError as error:
+        raise UsageError(f"{error}; `gampo init` writes a configuration") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
 
