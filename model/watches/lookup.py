@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gampo.model.arrays import Ints, SmallInts
-from gampo.model.compiler import compiled, inlined
+from gampo.model.compiler import compiled, leaf
 
 ABSENT = -1
 
@@ -17,7 +17,7 @@ class SortedKeys(NamedTuple):
     starts: SmallInts
 
 
-@inlined
+@leaf
 def _bucket(key: int, buckets: int) -> int:
     return ((key >> 32) + (1 << 31)) * buckets >> 32
 
@@ -37,14 +37,14 @@ def sorted_keys(ascending: Ints) -> SortedKeys:
     return SortedKeys(ascending, _bucket_starts(ascending))
 
 
-@inlined
+@leaf
 def _search_from(row: int, keys: Ints, key: int) -> int:
     while row < len(keys) and keys[np.uint64(row)] < key:
         row += 1
     return row if row < len(keys) and keys[np.uint64(row)] == key else ABSENT
 
 
-@inlined
+@leaf
 def find_row(keys: Ints, starts: SmallInts, key: int) -> int:
     return _search_from(starts[_bucket(key, len(starts) - 1)], keys, key)
 

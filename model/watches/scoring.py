@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gampo.model.arrays import Floats, Ints, SmallInts
-from gampo.model.compiler import compiled, inlined
+from gampo.model.compiler import compiled, leaf, prefetch
 from gampo.model.contribution import FIXED_POINT_ONE, STEP_ONE, WEIGHT_ONE
+from gampo.model.evidence import EPSILON, one_occurrence
 from gampo.model.watches.background import PRIOR_STORIES, TYPICAL_X, WORD_PROBABILITY, Background, Stories
 from gampo.model.watches.lookup import ABSENT, find_rows
 from gampo.model.watches.sums import (
@@ -25,8 +26,8 @@ from gampo.model.watches.sums import (
 # more again if it missed a query or label.
 HEAD_START = 0.45
 STRENGTH_WEIGHT = 0.1
-BAR = 0.38
-UNCERTAIN_BAR = 0.55
+BAR = 0.42
+UNCERTAIN_BAR = 0.53
 UNSELECTED_BAR = 0.06
 
 # A story that someone called irrelevant counts as this many stories of the sample.
@@ -34,7 +35,6 @@ IRRELEVANT_WEIGHT = 2
 SMOOTHING = 0.1
 # A term's evidence counts by half when this many relevant lessons have it, and by more when more do.
 HALF_TRUST_LESSONS = 1
-EPSILON = 0.001
 
 # A term counts only if its weight exceeds a floor that grows with its share of the sample. This silences
 # the common words that every watch has met, which would be nearly all of the work of matching.
@@ -44,6 +44,7 @@ TYPICAL_EVIDENCE_SCALE = 0.2
 
 NAMED_TERMS = 3
 
+_LOG_EPSILON = float(np.log(EPSILON))
 _PRIOR_DOCUMENTS = PRIOR_STORIES * WORD_PROBABILITY
 _CORRECTION_ONE = STEP_ONE * WEIGHT_ONE
 
@@ -59,15 +60,13 @@ def bar(background: Background, selects: bool) -> float:
     return BAR + UNCERTAIN_BAR * background.prior_share + UNSELECTED_BAR * selects
 
 
-@inlined
-def _odds_against(mean: float, lessons: float, documents: float, sum_log_x: float) -> float:
-    """(1 + β) / α: how many times likelier a story is to lack a term than to have it once."""
-    m = max(0.05, np.log(mean + EPSILON) - (sum_log_x + (lessons - documents) * np.log(EPSILON)) / lessons)
-    shape = (8.898919 + 9.059950 * m + 0.9775373 * m * m) / (m * (17.79728 + 11.968477 * m + m * m))
-    return float(1 / shape + 1 / mean)
+@leaf
+def _occurrence(mean: float, stories: float, documents: float, sum_log_x: int) -> float:
+    log_geometric_mean = (sum_log_x / FIXED_POINT_ONE + (stories - documents) * _LOG_EPSILON) / stories
+    return float(one_occurrence(np.float32(mean), np.float32(log_geometric_mean)))
 
 
-@inlined
+@leaf
 def _evidence(own: tuple[int, int, int], relevant: int, other: tuple[int, int, int], others: int) -> float:
     """From a term's three sums over the relevant stories, and over all the others."""
     mean = own[SUM_X] / FIXED_POINT_ONE / (relevant + 1)
@@ -76,10 +75,9 @@ def _evidence(own: tuple[int, int, int], relevant: int, other: tuple[int, int, i
         return 0.0
     mixing = SMOOTHING + (1 - SMOOTHING) / (1 + (own[DOCUMENTS] + other[DOCUMENTS]) ** 2)
     pull = mixing * (mean - other_mean) / 2
-    ratio = _odds_against(
-        other_mean + pull, others, other[DOCUMENTS] + _PRIOR_DOCUMENTS, other[SUM_LOG_X] / FIXED_POINT_ONE
-    ) / _odds_against(mean - pull, relevant + 1, own[DOCUMENTS], own[SUM_LOG_X] / FIXED_POINT_ONE)
-    return float(np.log(max(1.0, ratio)) * own[DOCUMENTS] / (own[DOCUMENTS] + HALF_TRUST_LESSONS))
+    support = _occurrence(mean - pull, relevant + 1, own[DOCUMENTS], own[SUM_LOG_X])
+    doubt = _occurrence(other_mean + pull, others, other[DOCUMENTS] + _PRIOR_DOCUMENTS, other[SUM_LOG_X])
+    return max(0.0, support - doubt) * own[DOCUMENTS] / (own[DOCUMENTS] + HALF_TRUST_LESSONS)
 
 
 @compiled
@@ -94,9 +92,8 @@ def _term_weights(
 ) -> Floats:
     """The evidence and the correction of each wanted row; zeros where it is ABSENT or below its floor."""
     weights = np.zeros((len(wanted), 2))
-    # Fetched ahead of the branches below, so that the waits for memory overlap.
-    for term in range(len(wanted) if len(rows) else 0):
-        weights[term, 1] = rows[wanted[term], CORRECTION] / _CORRECTION_ONE * (wanted[term] != ABSENT)
+    for row in wanted:
+        prefetch(rows, row)
     for term in range(len(wanted)):
         row = wanted[term]
         if row == ABSENT:
@@ -117,10 +114,9 @@ def _term_weights(
         )
         others = sample_size + IRRELEVANT_WEIGHT * irrelevant
         evidence = _evidence(own, relevant, (documents, sum_x, sum_log_x), others)
-        if abs(TYPICAL_EVIDENCE_SCALE * evidence + weights[term, 1]) > floor:
-            weights[term, 0] = evidence
-        else:
-            weights[term, 1] = 0
+        correction = rows[row, CORRECTION] / _CORRECTION_ONE
+        if abs(TYPICAL_EVIDENCE_SCALE * evidence + correction) > floor:
+            weights[term, 0], weights[term, 1] = evidence, correction
     return weights
 
 

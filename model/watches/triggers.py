@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gampo.model.arrays import Floats, Ints, SmallInts
-from gampo.model.compiler import compiled
+from gampo.model.compiler import compiled, prefetch
 from gampo.model.watches import scoring
 from gampo.model.watches.background import Background, Stories
 from gampo.model.watches.lookup import find_rows, sorted_keys
@@ -56,6 +56,8 @@ def _passing(
     # For an ABSENT row this runs from the last offset to the first, which is no range at all.
     firsts, ends = posting_offsets[rows], posting_offsets[rows + 1]
     for story in range(len(offsets) - 1):
+        for term in range(offsets[story], offsets[story + 1]):
+            prefetch(postings, firsts[term])
         for term in range(offsets[story], offsets[story + 1]):
             weight, evidence_weight = (
                 np.float32(weights[term]),

@@ -244,6 +244,7 @@ def duplicates(folder):
     microseconds = (time.process_time() - started) * 1e6 / len(stream)
     print(f"\n{microseconds:.0f} µs and {mean(map(len, sketches)):.0f} bytes per story")
     print(f"{len(merged)} of {len(stream)} stories of r8 are taken for copies of an earlier one")
+    print("These differ from the earlier one in their headline:")
     earlier_texts = {story.text: position for position, story in reversed(list(enumerate(stream)))}
     for position in (position for position in merged if earlier_texts[stream[position].text] == position):
         original = next(at for at in range(position) if are_copies(sketches[at], sketches[position]))
@@ -254,8 +255,9 @@ def duplicates(folder):
     for name, edit in EDITS.items():
         missed = {"short": [], "long": []}
         for story in stream[::4]:
-            if (length := len(story.text.partition("\n")[2].split())) >= 10:
-                copy = sketch(Document(edit(story.text, chance)))
+            length, edited = len(story.text.partition("\n")[2].split()), edit(story.text, chance)
+            if length >= 10 and edited != story.text:
+                copy = sketch(Document(edited))
                 missed["long" if length >= 50 else "short"].append(not recent.seen("all", copy))
         rows.append([name, *(f"{mean(each):.1%}" for each in missed.values())])
     print_table("Edited copies missed", ["edit", "bodies of 10 to 49 words", "50 words or more"], rows)
