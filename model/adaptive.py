@@ -5,19 +5,51 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gampo.model import correction, scoring
-from gampo.model.arrays import Floats, Ints, SmallFloats
+from gampo.model.arrays import Floats, Ints, Records, SmallFloats, SmallInts, signed
+from gampo.model.calibration import judge
 from gampo.model.catalog import Ablation
+from gampo.model.compiler import compiled
 from gampo.model.contribution import HEADER_BYTES, STEP_BYTES, TERM_BYTES
+from gampo.model.document import Document
 from gampo.model.evidence import CORRECTION, EVIDENCE, WEIGHT
 from gampo.model.statistics import LESSONS
 from gampo.model.streaming import StreamingModel
 from gampo.model.text import TermCounts
+from gampo.model.text.characters import CHARACTERS
+from gampo.model.text.counting import scan_and_count
+from gampo.model.text.keys import ALL_TERMS
+from gampo.model.text.packing import pack
 
 # Shuffled passes over a batch. From the second on, each lesson is taken out and sized again.
 REHEARSALS = 3
 _PRIOR_LOG_ODDS_PER_LEAD = 2.5
 # The steps are for the label, its rivals, and the rival of a passage.
 _BYTES_BEFORE_TERMS = HEADER_BYTES + (correction.MAX_RIVALS + 2) * STEP_BYTES
+
+
+@compiled
+def _judge_packed(
+    data: bytes,
+    documents: int,
+    characters: SmallInts,
+    slots: Ints,
+    cells: Records,
+    classes: Ints,
+    settings: Ints,
+    curve: Floats,
+    thresholds: Floats,
+) -> Floats:
+    """The three steps of classifying in one call, which for a short message costs more than they do.
+
+    The result is empty if the text has characters that are not listed yet.
+    """
+    offsets, keys, counts, listed = scan_and_count(data, documents, characters, signed(ALL_TERMS))
+    scores, _, _ = scoring.score(slots, cells, classes, settings, offsets, keys, counts)
+    finals = np.empty((documents, len(classes)))
+    for document in range(documents):
+        for label in range(len(classes)):
+            finals[document, label] = scores[document, scoring.FINAL, label]
+    return judge(finals, curve, thresholds) if listed else np.empty((0, 0))
 
 
 def _plan(lessons: int, rehearse: bool) -> Ints:
@@ -79,6 +111,21 @@ class AdaptiveModel(StreamingModel):
     def _scores(self, counted: TermCounts) -> Floats:
         return self._score(counted)[0][:, scoring.FINAL].copy()
 
+    def _judge(self, documents: Sequence[Document], curve: Floats) -> Floats:
+        statistics = self.statistics
+        figures = _judge_packed(
+            pack(documents),
+            len(documents),
+            CHARACTERS,
+            statistics.slots,
+            statistics.cells,
+            statistics.classes,
+            self._settings,
+            curve,
+            self._thresholds,
+        )
+        return figures if len(figures) else super()._judge(documents, curve)
+
     def _shares(self, counted: TermCounts) -> Floats:
         (planes,), by_label, by_term = self._score(counted)
         evidence, corrections = by_label[[EVIDENCE, CORRECTION]].astype(np.float64)
@@ -94,9 +141,10 @@ class AdaptiveModel(StreamingModel):
         safe, places = self._settings[scoring.SAFE_LABEL], np.arange(len(weights))
         is_field = places < scoring.count_field_terms(counted.keys)
         lifted = planes[scoring.FINAL] > planes[scoring.PLAIN] + planes[scoring.MEMORY]
-        for label in np.flatnonzero(lifted & (planes[scoring.PASSAGE_START] >= 0)):
+        for label in np.flatnonzero(lifted & (planes[scoring.PASSAGE_LEAD] > scoring.DAMNING_LEAD)):
             start = planes[scoring.PASSAGE_START, label]
             inside = (places >= start) & (places < start + scoring.PASSAGE_TERMS)
             passage = shares_of(weights * (inside | is_field))
-            shares[:, label] = shares[:, safe] + passage[:, label] - passage[:, safe]
+            narrowing = scoring.NARROW_LEAD / planes[scoring.PASSAGE_LEAD, label]
+            shares[:, label] = shares[:, safe] + narrowing * (passage[:, label] - passage[:, safe])
         return np.vstack((shares, planes[scoring.MEMORY]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gampo.model.arrays import Flags, Floats, Ints, Records
+from gampo.model.arrays import Floats, Ints, Records
 from gampo.model.compiler import compiled, leaf
 from gampo.model.contribution import LEAD_BINS, RIGHT, WRONG
 
@@ -68,10 +68,9 @@ def fit_curve(outcomes: Ints, prior: Floats) -> Floats:
 
 
 @compiled
-def judge(scores: Floats, curve: Floats, thresholds: Floats) -> tuple[Ints, Floats, Flags]:
-    """For each row its winner, its probability and lead as two rows, and whether it is unsure."""
-    winners, unsure = np.empty(len(scores), np.int64), np.empty(len(scores), np.bool_)
-    figures = np.empty((2, len(scores)))
+def judge(scores: Floats, curve: Floats, thresholds: Floats) -> Floats:
+    """A column for each row of scores: the winner, its probability, its lead, and 1 if it is unsure."""
+    figures = np.empty((4, len(scores)))
     for row in range(len(scores)):
         winner, lead = leader(scores[row])
         # Between the middles of bins the curve is a line. Below the first it runs down to a toss-up.
@@ -82,6 +81,6 @@ def judge(scores: Floats, curve: Floats, thresholds: Floats) -> tuple[Ints, Floa
             below = min(int(place), LEAD_BINS - 2)
             probability = curve[below] + (place - below) * (curve[below + 1] - curve[below])
         probability = min(max(probability, 1 / len(thresholds)), 1.0)
-        winners[row], unsure[row] = winner, probability < thresholds[winner]
-        figures[0, row], figures[1, row] = probability, lead
-    return winners, figures, unsure
+        figures[0, row], figures[1, row], figures[2, row] = winner, probability, lead
+        figures[3, row] = probability < thresholds[winner]
+    return figures

@@ -16,7 +16,7 @@ Ablation = Literal["evidence-only", "correction-only"]
 
 DEFAULT_THRESHOLD = 0.6
 # A verdict against the safe label is the costly one to get wrong.
-DEFAULT_THRESHOLD_AGAINST_SAFE = 0.9
+DEFAULT_THRESHOLD_AGAINST_SAFE = 0.93
 
 _SAFE_NAMES = re.compile(r"ham|no[nt]?[-_ ]?(spam|junk)|legit(imate)?|inbox|benign|clean|safe", re.IGNORECASE)
 _UNSAFE_NAMES = re.compile(r"spam|junk|phishing|scam", re.IGNORECASE)

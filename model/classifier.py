@@ -32,7 +32,8 @@ def _checked(message: Message) -> Document:
 def _as_documents(messages: Iterable[Message]) -> list[Document]:
     if isinstance(messages, str):
         raise TypeError("expected several messages, but got one str")
-    return [Document(message) if type(message) is str else _checked(message) for message in messages]
+    no_fields: dict[FieldKind, str] = {}
+    return [Document(each, no_fields) if type(each) is str else _checked(each) for each in messages]
 
 
 class Classifier:

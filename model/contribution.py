@@ -14,7 +14,7 @@ import numpy as np
 from gampo.model.arrays import Bytes, Floats, Ints, Records, unsigned
 from gampo.model.compiler import compiled, inlined, leaf
 from gampo.model.text.counting import MAX_TERMS, number_keys
-from gampo.model.text.keys import FINGERPRINT, SINGLE_TERMS, is_in, join_keys, make_key
+from gampo.model.text.keys import FINGERPRINT, SINGLE_TERMS, extend_hash, is_in, join_keys, make_key
 
 FORMAT = 1
 FIXED_POINT_ONE = 1 << 20
@@ -79,7 +79,7 @@ def fingerprint(keys: Ints, counts: Ints, start: int, end: int) -> int:
     """A key for a whole document."""
     state = 0
     for index in range(unsigned(start), unsigned(end)):
-        state ^= join_keys(keys[index], counts[index], 0)
+        state ^= extend_hash(keys[index], counts[index] << 32)
     return make_key(state, FINGERPRINT)
 
 

@@ -25,7 +25,7 @@ MARGIN = 2.0
 STEP_SIZE = 0.95
 MAX_RIVALS = 3
 # A passage of a safe message that leads the safe label by more than this takes a step of its own.
-TOLERATED_PASSAGE_LEAD = 0.3
+TOLERATED_PASSAGE_LEAD = 0.2
 
 # Lessons that contradict a lead above this one show how often labels are wrong.
 CONFIDENT_LEAD = 1.2

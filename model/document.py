@@ -12,7 +12,7 @@ MAX_TEXT_CHARS = 32_768
 MAX_FIELD_CHARS = 2_048
 
 
-class Document(msgspec.Struct, frozen=True, omit_defaults=True):
+class Document(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """The displayed text of a message, and beside it text whose terms are of their own kind."""
 
     text: str

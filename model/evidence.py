@@ -29,7 +29,7 @@ MIN_SPREAD = f32(0.05)
 # Evidence is that of one occurrence in a passage of this share of the normal length.
 PASSAGE_SHARE = f32(0.25)
 # A label's rate is drawn towards the average label's: always a little, and more for a rarely seen term.
-STEADY_PULL = f32(0.08)
+STEADY_PULL = f32(0.09)
 RARE_PULL = f32(0.7)
 RARITY_FLOOR = f32(0.8)
 CONTRAST_FLOOR = f32(0.25)
@@ -72,7 +72,7 @@ def _gather(
                 _LOG_EPSILON * FIXED_POINT_ONE
             )
             by_label[CORRECTION, label, term] = f32(cell["weight"]) * f32(1 / (STEP_ONE * WEIGHT_ONE))
-        if documents < min_documents and min_documents > 1:
+        if min_documents > 1 and documents < min_documents:
             documents = 0
             for label in range(by_label.shape[1]):
                 by_label[RATE, label, term] = by_label[LOG_SUM, label, term] = by_label[

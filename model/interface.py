@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import NamedTuple, Protocol
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,12 +18,16 @@ class Example(NamedTuple):
     calibrates: bool = True
 
 
-class Verdict(NamedTuple):
+# Not a tuple: making and garbage-collecting those took a fifth of the time for a short message.
+class Verdict(msgspec.Struct, frozen=True, gc=False):
     label: str | None
     probability: float | None
     score: float | None
     unsure: bool
     reason: str | None = None
+
+    def _asdict(self) -> dict[str, object]:
+        return msgspec.structs.asdict(self)
 
 
 class Verdicts(NamedTuple):
@@ -35,9 +40,7 @@ class Verdicts(NamedTuple):
     reason: str | None = None
 
     def rows(self) -> Iterator[Verdict]:
-        rows = zip(self.labels, self.probabilities, self.scores, self.unsure, repeat(self.reason))
-        # Verdict's own constructor is Python code, and would take a fifth of the time for a short message.
-        return map(tuple.__new__, repeat(Verdict), rows)
+        return map(Verdict, self.labels, self.probabilities, self.scores, self.unsure, repeat(self.reason))
 
 
 class Explanation(NamedTuple):

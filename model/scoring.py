@@ -14,13 +14,13 @@ from gampo.model.text import keys as families
 # The entries of `settings`. SAFE_LABEL is an index, or -1.
 SAFE_LABEL, USE_EVIDENCE, USE_CORRECTION, MIN_DOCUMENTS = range(4)
 # The planes of the scores. PLAIN is what all the terms say, and FINAL adds the safe label's lean, passages
-# and MEMORY. A label's best passage has a lead over the safe label, and starts at a term (-1 for none).
+# and MEMORY. A label's best passage has a lead over the safe label, and starts at a term.
 PLAIN, FINAL, MEMORY, PASSAGE_LEAD, PASSAGE_START = range(5)
 SCORE_PLANES = 5
 
 # Evidence counts for EVIDENCE_BASE + EVIDENCE_EXTRA / labels: among many labels it is less reliable.
-EVIDENCE_BASE = 0.3
-EVIDENCE_EXTRA = 1.8
+EVIDENCE_BASE = 0.45
+EVIDENCE_EXTRA = 1.4
 # Added to the sum of the weights and of their squares, so that a few weak terms make a weak score.
 IDLE_WEIGHT = 5.0
 IDLE_SQUARES = 100.0
@@ -28,20 +28,21 @@ BIAS_RATE = 0.01
 SAFE_LEAN = 0.2
 
 # A passage is a run of distinct terms, read with the mail's headers. One that leads the safe label by more
-# than DAMNING_LEAD decides, whatever innocent words surround it, but never by more than MAX_PASSAGE_LEAD.
+# than DAMNING_LEAD decides, whatever innocent words surround it; but only narrowly, as real mail quotes spam.
 BLOCK_TERMS = 16
 PASSAGE_BLOCKS = 3
 PASSAGE_TERMS = PASSAGE_BLOCKS * BLOCK_TERMS
-DAMNING_LEAD = 2.0
-PASSAGE_SLOPE = 3.0
-MAX_PASSAGE_LEAD = 0.5
+DAMNING_LEAD = 1.8
+NARROW_LEAD = 0.25
 
 _FAMILY_WEIGHTS = np.ones(families.FAMILY_MASK + 1, np.float32)
-_FAMILY_WEIGHTS[[families.PAIR, families.SUBJECT_WORD]] = 0.6, 0.8
-_FIELD_WEIGHT = np.float32(1.5)
+_FAMILY_WEIGHTS[[families.PAIR, families.SUBJECT_WORD, families.ATOM]] = 0.6, 0.8, 0.5
+# The weight of a mail's headers grows with the root of its text's terms, so a long text cannot drown them.
+_FIELD_WEIGHT_PER_ROOT = 0.1
+_SHORTEST_TEXT_TERMS, _LONGEST_TEXT_TERMS = 40, 900
 # A repeated term counts for a little more, and so does one near the start.
 _COUNT_WEIGHTS = (np.log(2) * np.log2(1 + np.arange(256)) ** 0.6).astype(np.float32)
-_PLACE_WEIGHTS = (1 + 0.5 / (1 + np.arange(512) / 40)).astype(np.float32)
+_PLACE_WEIGHTS = (1 + 0.7 / (1 + np.arange(512) / 40)).astype(np.float32)
 
 # Short documents are weighed together, up to about this many terms times labels.
 _TILE_CELLS = 1024
@@ -67,12 +68,14 @@ def count_field_terms(keys: Ints) -> int:
 
 @leaf
 def _finish_weights(keys: Ints, counts: Ints, fields: int, weights: SmallFloats) -> None:
+    text_terms = min(_SHORTEST_TEXT_TERMS + len(keys) - fields, _LONGEST_TEXT_TERMS)
+    field_weight = np.float32(_FIELD_WEIGHT_PER_ROOT * np.sqrt(text_terms))
     for term in range(len(keys)):
-        place = _FIELD_WEIGHT
+        weight = field_weight
         if term >= fields:
-            place = _PLACE_WEIGHTS[unsigned(min(term - fields, len(_PLACE_WEIGHTS) - 1))]
-        repeats = _COUNT_WEIGHTS[unsigned(min(counts[term], len(_COUNT_WEIGHTS) - 1))]
-        weights[term] *= place * repeats * _FAMILY_WEIGHTS[keys[term] & families.FAMILY_MASK]
+            weight = _PLACE_WEIGHTS[unsigned(min(term - fields, len(_PLACE_WEIGHTS) - 1))]
+            weight *= _FAMILY_WEIGHTS[keys[term] & families.FAMILY_MASK]
+        weights[term] *= weight * _COUNT_WEIGHTS[unsigned(min(counts[term], len(_COUNT_WEIGHTS) - 1))]
 
 
 @leaf
@@ -139,9 +142,8 @@ def _find_passages(
 def _finish_scores(cells: Records, remembered: int, safe: int, planes: Floats) -> None:
     for label in range(planes.shape[1]):
         planes[FINAL, label] = planes[PLAIN, label] + (SAFE_LEAN if label == safe else 0.0)
-        if planes[PASSAGE_START, label] >= 0:
-            lead = min(MAX_PASSAGE_LEAD, PASSAGE_SLOPE * (planes[PASSAGE_LEAD, label] - DAMNING_LEAD))
-            planes[FINAL, label] = max(planes[FINAL, label], planes[PLAIN, safe] + SAFE_LEAN + lead)
+        if planes[PASSAGE_LEAD, label] > DAMNING_LEAD:
+            planes[FINAL, label] = max(planes[FINAL, label], planes[PLAIN, safe] + SAFE_LEAN + NARROW_LEAD)
     first, end = cell_range(remembered)
     for place in range(first, end):
         label = cells[place]["label"]

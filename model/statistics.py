@@ -38,7 +38,9 @@ LESSONS, BIAS, TOTAL_X, REVISION = range(4)
 _MAX_LOAD = 0.6
 # A slot has 16 bytes, and the table is between half of _MAX_LOAD and _MAX_LOAD full.
 _BYTES_PER_TERM = 40
-_CELL_GROWTH = 1.25
+# Cells that were never written take no memory. Growing in leaps means that under the daemon's default cap
+# only a small table is ever copied.
+_CELL_LEAP, _LAST_LEAP_CELLS = 8, 1 << 20
 _FIRST_SIZE = 256
 _CONTRIBUTIONS_PER_CALL = 256
 
@@ -144,10 +146,12 @@ class Statistics:
         if size > len(self.slots):
             old, self.slots = self.slots, np.zeros((size, 2), np.int64)
             rehash(old, self.slots)
-        needed = int(self.ledger[USED_CELLS]) + cells
-        if needed > len(self.cells):
-            # In place, so that a large model never needs room for two copies. Nothing keeps a view of it.
-            self.cells.resize(int(needed * _CELL_GROWTH), refcheck=False)
+        used, size = int(self.ledger[USED_CELLS]), len(self.cells)
+        while used + cells > size:
+            size *= _CELL_LEAP if size <= _LAST_LEAP_CELLS else 2
+        if size > len(self.cells):
+            old_cells, self.cells = self.cells, np.zeros(size, CELL)
+            self.cells[:used] = old_cells[:used]
 
     def table(self) -> tuple[Ints, Ints, Records]:
         """Sorted keys, the offsets of each one's cells, and a copy of the cells."""

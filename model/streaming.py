@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from operator import truth
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class StreamingModel(ABC):
         self.labels = tuple(labels)
         self.statistics = Statistics(len(self.labels))
         self._indices = {label: index for index, label in enumerate(self.labels)}
-        self._label_array = np.array(self.labels, object)
+        self._label_at = {float(index): label for index, label in enumerate(self.labels)}.__getitem__
         self._thresholds = np.array([thresholds[label] for label in self.labels], np.float64)
         self._prior = 1 / (1 + np.exp(-self._prior_log_odds(BIN_LEADS)))
         self._curve: Floats | None = None
@@ -107,9 +108,15 @@ class StreamingModel(ABC):
                 nothing = [None] * len(documents)
                 return Verdicts(nothing, nothing, nothing, [True] * len(documents), reason)
             self._curve = fit_curve(self.statistics.outcomes[1], self._prior)
-        winners, figures, unsure = judge(self.class_scores(documents), self._curve, self._thresholds)
-        probabilities, leads = figures.tolist()
-        return Verdicts(self._label_array[winners].tolist(), probabilities, leads, unsure.tolist())
+        if len(documents) <= DOCUMENTS_PER_SCAN:
+            figures = self._judge(documents, self._curve)
+        else:
+            figures = np.hstack([self._judge(chunk, self._curve) for chunk in chunks(documents)])
+        winners, probabilities, leads, unsure = figures.tolist()
+        return Verdicts([*map(self._label_at, winners)], probabilities, leads, [*map(truth, unsure)])
+
+    def _judge(self, documents: Sequence[Document], curve: Floats) -> Floats:
+        return judge(self.class_scores(documents), curve, self._thresholds)
 
     def explain(self, document: Document, top: int | None = None) -> Explanation:
         if top is not None and top < 0:

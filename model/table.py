@@ -19,6 +19,7 @@ SIZE_MASK = (1 << SIZE_BITS) - 1
 TERMS, LIVE_CELLS, USED_CELLS, FREE_BLOCKS = range(4)
 
 _LOOK_AHEAD = 16
+_CELLS_PER_LINE = 64 // CELL.itemsize  # Of the processor's cache.
 
 
 @leaf
@@ -46,6 +47,8 @@ def find_blocks(slots: Ints, cells: Records, keys: Ints, blocks: Ints) -> None:
             blocks[index] = slots[unsigned(find_slot(slots, keys[index])), 1]
             first, end = cell_range(blocks[index])
             prefetch(cells, first)
+            for place in range(first + _CELLS_PER_LINE, end - 1, _CELLS_PER_LINE):
+                prefetch(cells, place)
             prefetch(cells, max(first, end - 1))
 
 

@@ -29,19 +29,15 @@ _TEXT, _END = bytes([TEXT_MARKER]), bytes([END_MARKER])
 _PIECE_CHARS = 1024
 
 
-def _normalise(piece: str) -> str:
+def _normalise(text: str) -> str:
+    if len(text) > _PIECE_CHARS:
+        return "".join([_normalise(text[at : at + _PIECE_CHARS]) for at in range(0, len(text), _PIECE_CHARS)])
     # The same as NFKC, whose composing step is several times slower on Chinese and Japanese.
-    return piece if is_normalized("NFKC", piece) else normalize("NFC", normalize("NFKD", piece))
+    return text if is_normalized("NFKC", text) else normalize("NFC", normalize("NFKD", text))
 
 
 def _encode(text: str, limit: int) -> bytes:
-    text = text[:limit]
-    if not text.isascii():
-        pieces = [
-            _normalise(text[start : start + _PIECE_CHARS]) for start in range(0, len(text), _PIECE_CHARS)
-        ]
-        text = "".join(pieces)[:limit]
-    return text.encode("utf-8", "replace")
+    return (text if text.isascii() else _normalise(text[:limit]))[:limit].encode("utf-8", "replace")
 
 
 def _encode_document(document: Document) -> bytes:

@@ -7,6 +7,7 @@ import pytest
 
 from gampo.model import Classifier, Document
 from gampo.model.catalog import STREAMING_MODELS, default_safe_label
+from gampo.model.interface import Verdict
 from gampo.model.streaming import MEMORY_TERM
 from tests.model.sample_text import documents_of, examples_of
 
@@ -60,7 +61,7 @@ def test_without_an_id_the_content_is_the_id():
 def test_with_one_class_there_is_no_label_and_the_reason_names_the_other(name):
     classifier = Classifier(LABELS, name)
     classifier.learn_many([f"voucher {number}" for number in range(300)], ["spam"] * 300)
-    assert classifier.classify("voucher") == (None, None, None, True, "no lessons yet for ham")
+    assert classifier.classify("voucher") == Verdict(None, None, None, True, "no lessons yet for ham")
     assert classifier.explain("voucher").terms == []
 
 

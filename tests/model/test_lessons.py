@@ -14,6 +14,7 @@ from gampo.model.contribution import FIXED_POINT_ONE, check_contribution, word_s
 from gampo.model.document import Document
 from gampo.model.interface import Example
 from gampo.model.statistics import REVISION
+from gampo.model.table import CELL, USED_CELLS
 from gampo.model.text import spell_words
 from tests.model.sample_text import WORDS, documents_of, examples_of
 
@@ -113,7 +114,7 @@ def test_memory_levels_off_on_an_endless_stream_of_new_words():
         kept.append(model.teach([Example(Document(text), LABELS[row % 6]) for row, text in enumerate(texts)]))
         if len(kept) > 5:
             model.subtract(kept.pop(0))
-        allocated.append(model.statistics.slots.nbytes + model.statistics.cells.nbytes)
+        allocated.append(model.statistics.slots.nbytes + model.statistics.ledger[USED_CELLS] * CELL.itemsize)
     assert allocated[-1] <= 1.3 * allocated[9]
     assert allocated[-1] < 2.5 * model.used_bytes
 
