@@ -9,6 +9,7 @@ import argparse
 import re
 from pathlib import Path
 
+from gampo.model.methods import METHOD_OPTIONS
 from tests.bench.corpora import CORPORA, DEFAULT_FOLDER, NEWS_CORPORA, SPAM_CORPORA
 from tests.bench.runs import Runs
 
@@ -221,12 +222,21 @@ def main():
     parser.add_argument(
         "--peers", type=Path, metavar="FILE", help="save and reuse all results but the default model's"
     )
+    peer_names = ["bogofilter", "vw", *METHOD_OPTIONS]
+    parser.add_argument(
+        "--rerun",
+        nargs="+",
+        default=[],
+        choices=peer_names,
+        metavar="PEER",
+        help="ignore what FILE has for these",
+    )
     parser.add_argument("--write", action="store_true", help="rewrite the tables in docs/accuracy.md")
     arguments = parser.parse_args()
     if arguments.write and arguments.corpus:
         parser.error("--write needs every corpus; leave out --corpus")
 
-    runs = Runs(arguments.folder, arguments.peers)
+    runs = Runs(arguments.folder, arguments.peers, arguments.rerun)
     for name in arguments.section or SECTIONS:
         table = markdown(*SECTIONS[name](runs, among(CORPORA, arguments.corpus or CORPORA)))
         print(f"## {name}\n\n{table}", flush=True)

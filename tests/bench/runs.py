@@ -23,9 +23,9 @@ CONTRARY_CORRECTIONS = 200
 
 
 class Runs:
-    def __init__(self, folder, saved_path=None):
+    def __init__(self, folder, saved_path=None, rerun=()):
         self._folder, self._saved_path = folder, saved_path
-        self._saved = self._read_saved()
+        self._saved = {key: run for key, run in self._read_saved().items() if key.split()[0] not in rerun}
         self.examples = cache(lambda corpus: load_examples(corpus, folder))
         self._predictions = cache(self._predict)
 
