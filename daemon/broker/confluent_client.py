@@ -45,8 +45,13 @@ def translated(doing: str) -> Iterator[None]:
     except KafkaException as exception:
         error = exception.args[0]
         if error.code() in LASTING_ERRORS:
-            raise GampoError(f"Kafka refused while {doing}: {error.name()}: {error.str()}") from None
+            is_too_large = error.code() == KafkaError.MSG_SIZE_TOO_LARGE
+            remedy = "; raise the topic's max.message.bytes to Kafka's default" if is_too_large else ""
+            raise GampoError(f"Kafka refused while {doing}: {error.name()}: {error.str()}{remedy}") from None
         raise BrokerTrouble(f"Kafka failed while {doing}: {error.name()}: {error.str()}") from None
+    except SystemError as error:
+        # What the binding raises when a fatal error is followed by more callbacks in the same call.
+        raise BrokerTrouble(f"Kafka failed while {doing}: {error.__cause__ or error}") from None
 
 
 def raise_security_failure(error: KafkaError) -> None:
@@ -115,6 +120,7 @@ class ConfluentConsumer:
                 raise KafkaException(partition.error)
             if partition.offset < 0:
                 partition.offset = OFFSET_BEGINNING
+            self._sought[Partition(partition.topic, partition.partition)] = partition.offset
         client.assign(committed)
         self.is_settled = True
 
@@ -144,9 +150,12 @@ class ConfluentConsumer:
         return records
 
     def seek(self, partition: Partition, offset: int) -> None:
-        self._sought[partition] = offset
+        """A partition that has gone out of range refuses to seek, so all are assigned afresh."""
         with translated("reading"):
-            self._client.seek(TopicPartition(*partition, offset))
+            assigned = [Partition(held.topic, held.partition) for held in self._client.assignment()]
+        # Those of other partitions will come again.
+        self._errors.clear()
+        self.assign({held: offset if held == partition else self.position(held) for held in assigned})
 
     def position(self, partition: Partition) -> int:
         with translated("finding its place"):

@@ -1,11 +1,16 @@
 """Connects, creates topics and probes the broker: a consumer cannot tell an outage from a quiet topic."""
 
+import time
+
 from gampo.daemon.broker.cluster import Cluster
 from gampo.daemon.broker.topics import check_settings, create_missing
+from gampo.daemon.logs import Log
 from gampo.daemon.records import Partition
 from gampo.daemon.service.worker import Shared, Worker
 
 INTERVAL_S = 1
+
+log = Log(__name__)
 
 
 class Monitor(Worker):
@@ -20,6 +25,10 @@ class Monitor(Worker):
         shared, topics = self.shared, self.config.topics
         # Other workers hold on to this client, which reconnects by itself.
         shared.cluster = shared.cluster or Cluster(self.config.kafka)
+        if self.has_connected:
+            for topic in set(topics.names) - shared.cluster.partition_counts(topics.names).keys():
+                log.error("a topic was deleted, with any records that had not been read", topic=topic)
+                shared.topic_lost_at = time.monotonic()
         create_missing(shared.cluster, topics, topics.names)
         shared.topic_facts = check_settings(shared.cluster, topics)
         self.has_connected = True

@@ -1,5 +1,6 @@
 """A loop on its own thread that starts again from its last commit after a failure that may pass."""
 
+import math
 import sqlite3
 import threading
 import time
@@ -36,6 +37,8 @@ class Shared:
     # Set by the monitor before any other worker starts.
     cluster: Cluster = None  # type: ignore[assignment]
     topic_facts: TopicFacts = None  # type: ignore[assignment]
+    # When the monitor last found a topic gone. Offsets that were read before then may mean nothing.
+    topic_lost_at: float = -math.inf
 
     def dead_letter(self, record: Record, refusal: Refusal) -> Output:
         return dead_letter(
@@ -92,6 +95,8 @@ class Worker(threading.Thread):
         """The loop itself proves that it is alive, and stops only here, between two commits."""
         if self.stopping.is_set():
             raise Stopped
+        if self.shared.topic_lost_at > self._session_start:
+            raise BrokerTrouble("a topic was deleted")
         self.last_beat = time.monotonic()
         if self.troubled_since and is_working:
             self.trouble = None
