@@ -163,7 +163,7 @@ class Logging(Section, frozen=True):
 
 
 class Limits(Section, frozen=True):
-    model_mb: Amount = 120
+    model_mb: Amount = 100
     lessons: Count = 250_000
     index_entries: Count = 5_000_000
     feedback_window_hours: Amount = 168

@@ -1,6 +1,8 @@
 """Starts the workers of an instance, watches over them, and stops them in order."""
 
+import ctypes
 import gc
+import platform
 import sys
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -33,6 +35,7 @@ CLOSE_S = 3
 STALLED_S = 180
 SWITCH_INTERVAL_S = 0.001
 ALLOCATIONS_PER_COLLECTION = 100_000
+M_ARENA_MAX = -8  # from glibc's malloc.h
 
 log = Log(__name__)
 
@@ -155,3 +158,6 @@ def _tune_interpreter() -> None:
     gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     # A correction passes through several threads, and each would wait this long behind a busy one.
     sys.setswitchinterval(SWITCH_INTERVAL_S)
+    if platform.libc_ver()[0] == "glibc":
+        # With a heap for each thread, each would stay as large as its largest batch.
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
