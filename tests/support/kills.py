@@ -1,0 +1,60 @@
+"""The ends of instances: kills at seeded random moments, and exits that they choose themselves."""
+
+import time
+from contextlib import closing
+
+from kafka import KafkaAdminClient
+from kafka.admin import MemberToRemove
+
+from gampo.daemon.broker.cluster import Cluster
+from gampo.daemon.broker.python_client import PythonProducer, connect
+from tests.support.site import PATIENCE_S
+
+
+def kill(instance):
+    assert instance.process.poll() is None, f"it had already exited:\n{instance.log.read_text()[-2000:]}"
+    instance.process.kill()
+    instance.process.wait()
+
+
+def empty_groups(site):
+    """When no instance is left, spares the next one the wait for their sessions to time out."""
+    kafka = site.config.kafka
+    with closing(connect(KafkaAdminClient, kafka)) as admin:
+        for name, group in admin.describe_groups([kafka.group, kafka.learner_group]).items():
+            if members := [MemberToRemove(member_id=member["member_id"]) for member in group["members"]]:
+                admin.remove_group_members(name, members)
+
+
+def renew_clients(site):
+    """Once a topic or the broker has gone and come back, the test's own clients are out of step."""
+    site.producer = site.enter_context(closing(PythonProducer(site.config.kafka)))
+    site.cluster = site.enter_context(Cluster(site.config.kafka))
+
+
+def is_learner(instance):
+    return instance.metric("gampo_learner_active") == 1
+
+
+def kill_at_random(workload, instances, kills, pause_s, **sizes):
+    """Sends one round for each kill, and yields whether that kill hit the active learner."""
+    chance = workload.chance
+    for _ in range(kills):
+        # Otherwise a slow machine would only ever kill instances that are still starting.
+        while not (learners := list(filter(is_learner, instances))):
+            assert all(instance.process.poll() is None for instance in instances), "an instance has exited"
+            time.sleep(0.2)
+        victim = chance.choice(learners if chance.random() < 0.5 else instances)
+        workload.send(**sizes)
+        time.sleep(chance.uniform(0, pause_s))
+        kill(victim)
+        victim.start()
+        yield victim in learners
+
+
+def last_words(instance):
+    """The error that an instance logs before it exits, by itself, with status 1."""
+    status = instance.process.wait(PATIENCE_S)
+    lines = instance.log.read_text().splitlines()
+    assert status == 1, lines[-5:]
+    return [line for line in lines if " error " in line and "logger=" not in line][-1]
