@@ -7,6 +7,7 @@ import click
 
 from gampo.daemon.cli.options import config_option, database_option
 from gampo.daemon.errors import GampoError
+from gampo.daemon.escaping import printable
 
 COMMAND_MODULES = {
     "demo": "demo",
@@ -60,7 +61,5 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    from gampo.daemon.cli.inputs import printable
-
     click.echo("gampo: " + "\n".join(map(printable, message.split("\n"))), err=True)
     sys.exit(status)

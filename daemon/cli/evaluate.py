@@ -171,7 +171,7 @@ def command(
     _check_outputs({"--predictions": predictions, "--report": report}, [*files, Path(config.store.path)])
 
     inputs = open_inputs(config, files, file_options, "Reading", labelled=True)
-    dataset = read_dataset(inputs, config, classifier)
+    dataset = read_dataset(inputs, inputs.reject, config, classifier)
     chosen_protocol = _ordered(chosen_protocol, dataset, shuffle)
     evaluation = Evaluation(dataset, chosen_protocol, candidates, positive, with_curves=report is not None)
     click.echo(evaluation.as_json() if as_json else evaluation.as_text())

@@ -3,11 +3,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gampo.daemon.cli.inputs import file_options, printable
+from gampo.daemon.cli.inputs import file_options
 from gampo.daemon.cli.options import classifiers_option, configured, json_option
 from gampo.daemon.cli.output import print_json, print_table
 from gampo.daemon.cli.rows import open_inputs
 from gampo.daemon.errors import GampoError, UsageError
+from gampo.daemon.escaping import printable
 from gampo.daemon.reading.settings import FileOptions
 
 if TYPE_CHECKING:

@@ -12,17 +12,11 @@ import click
 import msgspec
 
 from gampo.daemon.errors import GampoError
+from gampo.daemon.escaping import printable
 from gampo.daemon.reading.settings import FileFormat, FileOptions
 from gampo.daemon.reading.types import BadRow, Row
 
 _MAX_BATCH_CHARS = 48 * 2**20
-
-
-def printable(text: str) -> str:
-    """Escapes whatever a terminal would act on, or that would start a new line."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 def _known_encoding(_context: click.Context, _parameter: click.Parameter, name: str | None) -> str | None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import click
 import msgspec
 
-from gampo.daemon.cli.inputs import printable
+from gampo.daemon.escaping import printable
 
 _encoder = msgspec.json.Encoder()
 

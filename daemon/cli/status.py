@@ -2,9 +2,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gampo.daemon.cli.inputs import printable
 from gampo.daemon.cli.options import configured, json_option
 from gampo.daemon.cli.output import print_json, print_table
+from gampo.daemon.escaping import printable
 
 if TYPE_CHECKING:
     from gampo.daemon.config.schema import Config

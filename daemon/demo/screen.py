@@ -11,7 +11,7 @@ from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
-from gampo.daemon.cli.inputs import printable
+from gampo.daemon.escaping import printable
 from gampo.daemon.reading.types import Row
 from gampo.daemon.records import Alert, VerdictRecord
 from gampo.daemon.verdicts import headline

@@ -2,13 +2,14 @@
 
 import sys
 from collections import Counter
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from gampo.daemon.cli.inputs import Inputs
 from gampo.daemon.config.schema import MAX_LABELS, ClassifierSettings, Config
 from gampo.daemon.errors import GampoError, UsageError
 from gampo.daemon.reading.labels import match_label
+from gampo.daemon.reading.types import Row
 from gampo.model.interface import Example
 
 
@@ -52,19 +53,21 @@ def _settings(config: Config, classifier: str | None, labels: list[str]) -> Clas
     return distinct[0] if distinct else ClassifierSettings()
 
 
-def read_dataset(inputs: Inputs, config: Config, classifier: str | None) -> Dataset:
+def read_dataset(
+    rows: Iterable[Row], reject: Callable[[Row, str], None], config: Config, classifier: str | None
+) -> Dataset:
     ids, examples = [], []
     spellings: dict[str, str] = {}
     label_of_file: dict[str, str] = {}
     one_label_per_file = True
     named: Counter[str] = Counter()
-    for row in inputs:
+    for row in rows:
         if row.classifier is not None:
             named[row.classifier] += 1
         if classifier is not None and row.classifier not in (None, classifier):
             continue
         if row.label is None:
-            inputs.reject(row, "is a request to forget, which cannot be evaluated")
+            reject(row, "is a request to forget, which cannot be evaluated")
             continue
         label = spellings.setdefault(row.label.casefold(), row.label)
         if len(spellings) > MAX_LABELS:

@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
-from gampo.daemon.cli.inputs import printable
 from gampo.daemon.errors import GampoError, UsageError
+from gampo.daemon.escaping import printable
 from gampo.daemon.report.candidates import Candidate
 from gampo.daemon.report.dataset import Dataset
 from gampo.daemon.report.page import Curves, render_page

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import NamedTuple
 
-from gampo.daemon.cli.inputs import printable
+from gampo.daemon.escaping import printable
 from gampo.daemon.report.charts import Axis, decades, legend_mark, line_chart, linear_ticks
 from gampo.daemon.report.tables import Table, comparison, details
 from gampo.model.evaluation import Summary

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len
 
-from gampo.daemon.cli.inputs import printable
+from gampo.daemon.escaping import printable
 from gampo.daemon.report.tables import Table
 
 GAP = "  "

@@ -70,8 +70,9 @@ def test_watches_are_added_listed_tested_and_removed_offline(gampo, rows_file):
     storms = gampo("watch", "test", stories, "--watch", "storms")
     assert "1 alert from 120 messages; copies held back: 1" in storms.err
     similar = gampo("watch", "test", stories, "--watch", "parcels", "--json").json
-    assert 3 <= len(similar) <= 10
-    assert all("fee" in alert["headline"] for alert in similar)
+    best = sorted(similar, key=lambda alert: -alert["score"])[:5]
+    assert {alert["headline"] for alert in best} == {row["text"] for row in SAMPLE if "parcel" in row["text"]}
+    assert len(similar) <= 10
 
     gampo("watch", "remove", "storms")
     assert "storms" not in gampo("watch", "list").out
