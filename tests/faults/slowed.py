@@ -1,17 +1,17 @@
 """Runs gampo with a refit as slow as a large model's: `python slowed.py SECONDS run`.
 
-The rehearsal, the switch to the new model and the expiry of the old one each take that long.
+The rehearsal takes that long, and so does the expiry of about 700 old lessons afterwards.
 """
 
 import sys
 import time
 
 from gampo.daemon.cli import main
-from gampo.daemon.learning import refit
-from gampo.daemon.state import replica
+from gampo.daemon.learning import expiry, refit
 from gampo.daemon.state.store import Store
 
-EXPIRED_AT_ONCE = 300
+EXPIRED_AT_ONCE = 100
+EXPIRY_STEPS = 7
 
 
 def slow_down(owner, name, seconds, condition):
@@ -25,13 +25,13 @@ def slow_down(owner, name, seconds, condition):
     setattr(owner, name, slowed)
 
 
+def is_expiry(store, changes):
+    return len(changes) >= EXPIRED_AT_ONCE and not any(changes.values())
+
+
 if __name__ == "__main__":
     seconds = float(sys.argv.pop(1))
+    expiry.STEP_LESSONS = EXPIRED_AT_ONCE
     slow_down(refit, "teach", seconds, lambda model, drafts: len(drafts) > refit.FINAL_LESSONS)
-    slow_down(
-        replica, "build_model", seconds, lambda store, config, entry: entry.generation.model == "multinomial"
-    )
-    slow_down(
-        Store, "apply", seconds, lambda store, changes: list(changes.values()).count(None) > EXPIRED_AT_ONCE
-    )
+    slow_down(Store, "apply", seconds / EXPIRY_STEPS, is_expiry)
     main()

@@ -52,10 +52,10 @@ def test_a_deleted_or_corrupt_database_stops_the_daemon_and_is_rebuilt_from_kafk
     workload.send()
     workload.check(daemon.start())
 
+    assert daemon.stop() == 0
     [(page, size)] = daemon.sql(
         "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'lessons'"
     )
-    assert daemon.stop() == 0
     for offset in ((page - 1) * size, 0):
         with file.open("r+b") as data:
             data.seek(offset)

@@ -52,8 +52,9 @@ def test_a_refit_and_an_expiry_that_outlast_the_poll_interval_cause_no_rebalance
     program = [sys.executable, Path(__file__).with_name("slowed.py"), str(1.5 * float(interval_s))]
     workload = Workload(site)
     instances = [site.instance(name, CONFIG).start(program=program) for name in "ab"]
-    workload.send(messages=1500, feedback=1500)
+    workload.send(messages=1500, feedback=1800)
     workload.settle(*instances)
+    assert len(workload.labels) > 600
     [(old,)] = instances[0].sql("SELECT generation FROM classifiers WHERE name = 'spam'")
 
     def takeovers():

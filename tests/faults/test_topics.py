@@ -71,13 +71,15 @@ def test_a_recreated_lessons_topic_stops_the_daemon_and_republishing_recovers_ev
     site.settle(daemon)
 
     def contents():
-        return daemon.statistics(), daemon.sql("SELECT entry FROM entries WHERE kind != 'log' ORDER BY key")
+        entries = daemon.sql("SELECT entry FROM entries WHERE kind NOT IN ('log', 'erasure') ORDER BY key")
+        return daemon.statistics(), entries
 
     before = contents()
     admin.delete_topics([site.topics.lessons])
-    site.create_topics()
     site.feedback({"id": next(iter(workload.labels)), "forget": True})
     assert "gampo republish" in last_words(daemon)
+    # A broker that creates topics on demand will have made one without compaction.
+    admin.delete_topics([site.topics.lessons], raise_errors=False)
     assert "gampo republish" in last_words(daemon.start())
     assert contents() == before
 
