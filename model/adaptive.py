@@ -142,8 +142,8 @@ class AdaptiveModel(StreamingModel):
         is_field = places < scoring.count_field_terms(counted.keys)
         lifted = planes[scoring.FINAL] > planes[scoring.PLAIN] + planes[scoring.MEMORY]
         for label in np.flatnonzero(lifted & (planes[scoring.PASSAGE_LEAD] > scoring.DAMNING_LEAD)):
-            start = planes[scoring.PASSAGE_START, label]
-            inside = (places >= start) & (places < start + scoring.PASSAGE_TERMS)
+            start, end = planes[[scoring.PASSAGE_START, scoring.PASSAGE_END], label]
+            inside = (places >= start) & (places < end)
             passage = shares_of(weights * (inside | is_field))
             narrowing = scoring.NARROW_LEAD / planes[scoring.PASSAGE_LEAD, label]
             shares[:, label] = shares[:, safe] + narrowing * (passage[:, label] - passage[:, safe])

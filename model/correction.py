@@ -10,9 +10,9 @@ from gampo.model.evidence import WEIGHT
 from gampo.model.scoring import (
     FINAL,
     IDLE_SQUARES,
+    PASSAGE_END,
     PASSAGE_LEAD,
     PASSAGE_START,
-    PASSAGE_TERMS,
     PLAIN,
     SAFE_LABEL,
     USE_CORRECTION,
@@ -22,7 +22,7 @@ from gampo.model.statistics import accumulate, add_memory, has_room
 
 # A step takes the lesson's label most of the way to this lead over its closest rivals.
 MARGIN = 2.0
-STEP_SIZE = 0.95
+STEP_SIZE = 0.9
 MAX_RIVALS = 3
 # A passage of a safe message that leads the safe label by more than this takes a step of its own.
 TOLERATED_PASSAGE_LEAD = 0.2
@@ -75,11 +75,8 @@ def _size_steps(label: int, scores: Floats, trust: float, steps: Floats) -> None
     for rivals in range(1, MAX_RIVALS + 1):
         closest = -1
         for other in range(len(scores)):
-            if (
-                other != label
-                and not steps[other]
-                and scores[other] > (level if closest < 0 else scores[closest])
-            ):
+            to_beat = level if closest < 0 else scores[closest]
+            if other != label and not steps[other] and scores[other] > to_beat:
                 closest = other
         if closest < 0:
             break
@@ -120,10 +117,11 @@ def _correct(
     rival, passage_share = leader(planes[PASSAGE_LEAD])[0], 0.0
     excess = planes[PASSAGE_LEAD, rival] - TOLERATED_PASSAGE_LEAD
     if label == safe and excess > 0:
-        size, start = trust * excess / 2, int(planes[PASSAGE_START, rival])
+        size = trust * excess / 2
+        start, end = int(planes[PASSAGE_START, rival]), int(planes[PASSAGE_END, rival])
         steps[label], steps[rival] = steps[label] + size, steps[rival] - size
         passage_share = size / steps[label]
-        _add_direction(term_weights[start : start + PASSAGE_TERMS], passage_share, direction[start:])
+        _add_direction(term_weights[start:end], passage_share, direction[start:])
     _add_direction(term_weights, 1 - passage_share, direction)
 
 

@@ -14,9 +14,9 @@ from gampo.model.text import keys as families
 # The entries of `settings`. SAFE_LABEL is an index, or -1.
 SAFE_LABEL, USE_EVIDENCE, USE_CORRECTION, MIN_DOCUMENTS = range(4)
 # The planes of the scores. PLAIN is what all the terms say, and FINAL adds the safe label's lean, passages
-# and MEMORY. A label's best passage has a lead over the safe label, and starts at a term.
-PLAIN, FINAL, MEMORY, PASSAGE_LEAD, PASSAGE_START = range(5)
-SCORE_PLANES = 5
+# and MEMORY. A label's best passage has a lead over the safe label, and a range of terms.
+PLAIN, FINAL, MEMORY, PASSAGE_LEAD, PASSAGE_START, PASSAGE_END = range(6)
+SCORE_PLANES = 6
 
 # Evidence counts for EVIDENCE_BASE + EVIDENCE_EXTRA / labels: among many labels it is less reliable.
 EVIDENCE_BASE = 0.45
@@ -30,13 +30,14 @@ SAFE_LEAN = 0.2
 # A passage is a run of distinct terms, read with the mail's headers. One that leads the safe label by more
 # than DAMNING_LEAD decides, whatever innocent words surround it; but only narrowly, as real mail quotes spam.
 BLOCK_TERMS = 16
-PASSAGE_BLOCKS = 3
-PASSAGE_TERMS = PASSAGE_BLOCKS * BLOCK_TERMS
-DAMNING_LEAD = 1.8
+PASSAGE_BLOCKS = 4
+DAMNING_LEAD = 1.65
 NARROW_LEAD = 0.25
+# A document with this share of character pairs among its terms is in a script without spaces.
+_UNSPACED_SHARE = 0.25
 
 _FAMILY_WEIGHTS = np.ones(families.FAMILY_MASK + 1, np.float32)
-_FAMILY_WEIGHTS[[families.PAIR, families.SUBJECT_WORD, families.ATOM]] = 0.6, 0.8, 0.5
+_FAMILY_WEIGHTS[[families.PAIR, families.GRAM, families.SUBJECT_WORD, families.ATOM]] = 0.6, 0.6, 0.8, 0.5
 # The weight of a mail's headers grows with the root of its text's terms, so a long text cannot drown them.
 _FIELD_WEIGHT_PER_ROOT = 0.1
 _SHORTEST_TEXT_TERMS, _LONGEST_TEXT_TERMS = 40, 900
@@ -126,8 +127,24 @@ def _score_blocks(
 
 
 @leaf
+def _block_terms(keys: Ints) -> int:
+    """A script without spaces makes twice the terms for the same amount of meaning."""
+    grams = 0
+    for index in range(len(keys)):
+        grams += keys[index] & families.FAMILY_MASK == families.GRAM
+    return 2 * BLOCK_TERMS if grams > len(keys) * _UNSPACED_SHARE else BLOCK_TERMS
+
+
+@leaf
 def _find_passages(
-    sums: Floats, rows: int, fields: int, classes: Ints, taught: int, settings: Ints, planes: Floats
+    sums: Floats,
+    rows: int,
+    fields: int,
+    block_terms: int,
+    classes: Ints,
+    taught: int,
+    settings: Ints,
+    planes: Floats,
 ) -> None:
     safe, scratch = settings[SAFE_LABEL], planes[FINAL]
     for after in range(rows - PASSAGE_BLOCKS + 1):
@@ -135,7 +152,9 @@ def _find_passages(
         for label in range(len(classes)):
             lead = scratch[label] - scratch[safe]
             if label != safe and lead > planes[PASSAGE_LEAD, label]:
-                planes[PASSAGE_LEAD, label], planes[PASSAGE_START, label] = lead, fields + after * BLOCK_TERMS
+                planes[PASSAGE_LEAD, label] = lead
+                planes[PASSAGE_START, label] = fields + after * block_terms
+                planes[PASSAGE_END, label] = fields + (after + PASSAGE_BLOCKS) * block_terms
 
 
 @leaf
@@ -173,18 +192,14 @@ def _score_tile(
         start, end, planes = offsets[document], offsets[document + 1], scores[document]
         fields = count_field_terms(keys[start:end])
         _finish_weights(keys[start:end], counts[start:end], fields, by_term[WEIGHT, start - offsets[0] :])
-        has_passages = guarded and end - start - fields > PASSAGE_TERMS
-        block_terms = BLOCK_TERMS if has_passages else end - start
+        has_passages = guarded and end - start - fields > PASSAGE_BLOCKS * BLOCK_TERMS
+        block_terms = _block_terms(keys[start:end]) if has_passages else end - start
         rows = _sum_blocks(by_label, by_term, start - offsets[0], fields, end - offsets[0], block_terms, sums)
         _score_blocks(sums, 0, rows, classes, taught, settings, planes[PLAIN])
         for label in range(len(classes)):
-            planes[MEMORY, label], planes[PASSAGE_LEAD, label], planes[PASSAGE_START, label] = (
-                0,
-                UNTAUGHT / 2,
-                -1,
-            )
+            planes[MEMORY, label], planes[PASSAGE_LEAD, label] = 0, UNTAUGHT
         if has_passages:
-            _find_passages(sums, rows, fields, classes, taught, settings, planes)
+            _find_passages(sums, rows, fields, block_terms, classes, taught, settings, planes)
         _finish_scores(cells, remembered[document], safe, planes)
 
 

@@ -107,6 +107,7 @@ def spell_terms(documents: Sequence[Document], wanted: int = families.ALL_TERMS)
         _, keys, spans, letters = _scan(chunk, spelling=True)
         _, firsts = number_keys(keys)
         firsts = firsts[families.are_in(wanted, keys[firsts])]
+        firsts = firsts[~np.fromiter(map(spellings.__contains__, keys[firsts].tolist()), np.bool_)]
         spellings.update(zip(keys[firsts].tolist(), spell(keys[firsts], spans[firsts], letters), strict=True))
     return spellings
 

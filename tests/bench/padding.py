@@ -2,7 +2,7 @@
 
     python -m tests.bench.padding [FOLDER] [--corpus spamassassin enron1]
 
-Both learn a random 70% of a corpus. Every other spam is then sent as it is, and with 400 words before or after
+Both learn a random 70% of a corpus. Each remaining spam is sent as it is, and with 400 words before or after
 its text. Padded or not, a mail is rebuilt as its original headers over its displayed text, so both filters
 read the same bytes. Needs the bogofilter command.
 """
