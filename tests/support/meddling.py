@@ -72,6 +72,15 @@ class Cutter:
         raise ConnectionResetError
 
 
+def always_cutting(request):
+    def meddle(connection):
+        if connection.api == request.API_KEY:
+            raise ConnectionResetError
+        return connection.forward()
+
+    return meddle
+
+
 def long_polling(connection):
     """Holds an empty fetch back until there are records or its time is up."""
     answer = connection.forward()
