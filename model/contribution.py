@@ -174,9 +174,12 @@ def check_contribution(data: bytes, label_count: int) -> None:
 
 
 @compiled
-def _word_rows(data: Bytes) -> Ints:
-    """A key for each word and label, then the columns of WordStatistics."""
-    rows = np.empty((6, len(data) // TERM_BYTES), np.int64)
+def _sum_words(data: Bytes) -> Ints:
+    """A row for each word and label, with the columns of WordStatistics."""
+    groups, rows = (
+        np.empty(len(data) // TERM_BYTES, np.int64),
+        np.empty((len(data) // TERM_BYTES, 4), np.int64),
+    )
     start = row = 0
     while start < len(data):
         header = header_at(data, start)[0]
@@ -184,18 +187,20 @@ def _word_rows(data: Bytes) -> Ints:
         scale = frequency_scale(header["weighting"], terms)
         for term in terms:
             if is_in(SINGLE_TERMS, term["key"]):
-                rows[0, row] = join_keys(term["key"], header["label"], 0)
-                rows[1, row], rows[2, row], rows[3, row] = term["key"], header["label"], 1
-                rows[4, row], rows[5, row] = fixed_frequency(header["weighting"], scale, term["count"])
+                groups[row] = join_keys(term["key"], header["label"], 0)
+                rows[row, 0], rows[row, 1] = term["key"], header["label"]
+                rows[row, 2], rows[row, 3] = fixed_frequency(header["weighting"], scale, term["count"])
                 row += 1
-    return rows[:, :row]
+    numbers, firsts = number_keys(groups[:row])
+    sums = np.zeros((len(firsts), 5), np.int64)
+    for row, number in enumerate(numbers):
+        sums[number, 0], sums[number, 1] = rows[row, 0], rows[row, 1]
+        sums[number, 2] += 1
+        sums[number, 3] += rows[row, 2]
+        sums[number, 4] += rows[row, 3]
+    return sums
 
 
 def word_statistics(contributions: Iterable[bytes]) -> WordStatistics:
     """What the contributions add to each term, pairs of words aside."""
-    groups, keys, labels, *columns = _word_rows(join_checked(list(contributions), MAX_U16))
-    numbers, firsts = number_keys(groups)
-    sums = np.zeros((len(columns), len(firsts)), np.int64)
-    for total, column in zip(sums, columns, strict=True):
-        np.add.at(total, numbers, column)
-    return WordStatistics(keys[firsts], labels[firsts], *sums)
+    return WordStatistics(*_sum_words(join_checked(list(contributions), MAX_U16)).T)

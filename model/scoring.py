@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gampo.model.arrays import Floats, Ints, Records, SmallFloats, unsigned
+from gampo.model.arrays import Floats, Ints, Records, SmallFloats, signed, unsigned
 from gampo.model.calibration import UNTAUGHT
 from gampo.model.compiler import compiled, leaf
 from gampo.model.contribution import STEP_ONE, fingerprint
@@ -49,6 +49,9 @@ _PLACE_WEIGHTS = (1 + 0.7 / (1 + np.arange(512) / 40)).astype(np.float32)
 _TILE_CELLS = 1024
 # The columns of the running sums; two more follow for each label.
 _TOTAL, _SQUARES, _LABEL_SUMS = range(3)
+# Terms are added up as integers: the compiler may regroup those into vectors without changing the sum.
+_SUM_UNIT = 2.0**-20
+_SUM_ONE = np.float32(1 / _SUM_UNIT)
 
 
 @compiled
@@ -92,14 +95,21 @@ def _sum_blocks(
     """Row 0 of `sums` covers the fields, and each further row one more block. Returns the last row."""
     row, stop = 0, start + fields
     while True:
+        weights, lowest = by_term[WEIGHT, start:stop], by_term[LOWEST, start:stop]
+        total = squares = 0
+        for term in range(len(weights)):
+            total += signed(weights[term] * _SUM_ONE)
+            squares += signed(weights[term] * _SUM_ONE * weights[term])
+        sums[row, _TOTAL], sums[row, _SQUARES] = total, squares
         for label in range(by_label.shape[1]):
-            total = squares = evidence = correction = np.float32(0)
-            for term in range(unsigned(start), unsigned(stop)):
-                weight = by_term[WEIGHT, term]
-                total, squares = total + weight, squares + weight * weight
-                evidence += weight * (by_label[EVIDENCE, label, term] - by_term[LOWEST, term])
-                correction += weight * by_label[CORRECTION, label, term]
-            sums[row, _TOTAL], sums[row, _SQUARES] = total, squares
+            evidences, corrections = (
+                by_label[EVIDENCE, label, start:stop],
+                by_label[CORRECTION, label, start:stop],
+            )
+            evidence = correction = 0
+            for term in range(len(weights)):
+                evidence += signed(weights[term] * _SUM_ONE * (evidences[term] - lowest[term]))
+                correction += signed(weights[term] * _SUM_ONE * corrections[term])
             sums[row, _LABEL_SUMS + 2 * label], sums[row, _LABEL_SUMS + 2 * label + 1] = evidence, correction
         if row:
             for column in range(sums.shape[1]):
@@ -116,7 +126,7 @@ def _score_blocks(
     """Scores the fields together with the blocks that follow row `after`, up to row `last`."""
 
     def column(index: int) -> float:
-        return float(sums[0, index] + sums[last, index] - sums[after, index])
+        return float(sums[0, index] + sums[last, index] - sums[after, index]) * _SUM_UNIT
 
     evidence_scale, correction_scale = scales(column(_TOTAL), column(_SQUARES), taught, settings)
     for label in range(len(classes)):
