@@ -27,6 +27,7 @@ from gampo.model.watches.definition import BACKGROUND
 # Between two polls, no kind of work goes on for much longer than this.
 TURN_S = 1
 TIMER_INTERVAL_S = 0.5
+FEWEST_REPORTS = 32
 
 _candidate_decoder = msgspec.json.Decoder(Candidate)
 
@@ -51,6 +52,7 @@ class ActiveLearner:
         self._gate: AlertGate | None = None
         self._may_be_over_limits = True
         self._timers_due = 0.0
+        self._reports_per_turn = FEWEST_REPORTS
         with ExitStack() as stack:
             self._ledger = stack.enter_context(closing(Ledger(shared, consumer, lessons, beat)))
             self._originals = stack.enter_context(closing(Originals(shared.config, shared.cluster)))
@@ -123,7 +125,7 @@ class ActiveLearner:
         reports = list(read_reports(records, self._shared.config))
         deadline = time.monotonic() + TURN_S
         while True:
-            plan, finished = self._teacher.plan(reports) if reports else (Plan(), 0)
+            plan, finished = self._plan_some(reports) if reports else (Plan(), 0)
             del reports[:finished]
             end = reports[0].record.offset if reports and reports[0].record else records[-1].offset + 1
             done = [
@@ -136,6 +138,17 @@ class ActiveLearner:
             if time.monotonic() > deadline:
                 self._rewind(self._feedback)
                 return
+
+    def _plan_some(self, reports: list[Report]) -> tuple[Plan, int]:
+        """As many as fit a turn at the last pace: each message that is far from the others costs a fetch."""
+        count = self._reports_per_turn
+        while count < len(reports) and reports[count].record is reports[count - 1].record:
+            count += 1
+        started = time.perf_counter()
+        plan, finished = self._teacher.plan(reports[:count])
+        fitting = finished * TURN_S / (time.perf_counter() - started)
+        self._reports_per_turn = max(FEWEST_REPORTS, int(min(fitting, 4 * count, STEP_LESSONS)))
+        return plan, finished
 
     def _publish(self, records: list[Record]) -> None:
         replica, plan = self._shared.replica, Plan()
