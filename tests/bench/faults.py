@@ -13,7 +13,7 @@ from pathlib import Path
 from kafka.protocol.consumer import FetchRequest
 
 from gampo.daemon.demo.local_broker import LocalBroker
-from tests.support.kills import kill_at_random
+from tests.support.kills import SHORT_REBALANCES, kill_at_random
 from tests.support.meddling import long_polling
 from tests.support.proxy import Connection, Proxy
 from tests.support.site import Site
@@ -31,6 +31,7 @@ IDLE_S = 15
 
 def kills(site, proxy, options):
     workload, started = Workload(site, options.seed, PATIENCE_S), time.monotonic()
+    site.environment |= SHORT_REBALANCES
     proxy.session_timeout_s = SESSION_TIMEOUT_S
     instances = [
         site.instance(f"i{number}", CONFIG, GAMPO_KAFKA__CLIENT=CLIENTS[number % len(CLIENTS)]).start()

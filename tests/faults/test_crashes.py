@@ -4,7 +4,7 @@ import signal
 import sys
 from pathlib import Path
 
-from tests.support.kills import empty_groups, is_learner, kill_at_random, last_words
+from tests.support.kills import SHORT_REBALANCES, empty_groups, is_learner, kill_at_random, last_words
 from tests.support.samples import SAMPLE
 from tests.support.site import PATIENCE_S, Site, eventually
 from tests.support.workload import CONFIG, Workload
@@ -66,6 +66,7 @@ def test_lessons_trained_offline_survive_crashes_while_they_are_handed_over(site
 
 
 def test_three_instances_agree_after_kills_a_paused_learner_and_rebalances(site):
+    site.environment |= SHORT_REBALANCES
     workload = Workload(site, seed=6)
     instances = [site.instance(name, CONFIG).start() for name in "ab"]
     instances.append(site.instance("c", CONFIG, GAMPO_KAFKA__CLIENT="confluent-kafka").start())

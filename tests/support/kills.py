@@ -10,6 +10,9 @@ from gampo.daemon.broker.cluster import Cluster
 from gampo.daemon.broker.python_client import PythonProducer, connect
 from tests.support.site import PATIENCE_S
 
+# The test broker now and then sits out a rebalance's whole timeout, which is this setting.
+SHORT_REBALANCES = {"GAMPO_KAFKA__MAX_POLL_INTERVAL_S": "15"}
+
 
 def kill(instance):
     assert instance.process.poll() is None, f"it had already exited:\n{instance.log.read_text()[-2000:]}"
