@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from kafka import IsolationLevel, KafkaAdminClient, OffsetSpec, TopicPartition, errors
-from kafka.admin import ConfigResource, ConfigResourceType
+from kafka.admin import ConfigResource, ConfigResourceType, MemberToRemove
 
 from gampo.daemon.broker.interface import BrokerTrouble
 from gampo.daemon.broker.python_client import CONNECT_TIMEOUT_MS, connect, translated
@@ -108,3 +108,9 @@ class Cluster:
     def has_members(self, group: str) -> bool:
         with self._asking("describing a group"):
             return bool(self._admin.describe_groups([group])[group]["members"])
+
+    def remove_member(self, group: str, instance: str) -> None:
+        """It is no error if there is none."""
+        absent = errors.UnknownMemberIdError, errors.GroupIdNotFoundError
+        with self._asking("leaving a group"), suppress(*absent):
+            self._admin.remove_group_members(group, [MemberToRemove(group_instance_id=instance)])

@@ -87,13 +87,14 @@ def connect(client: type[Any], settings: Kafka, options: dict[str, Any]) -> Any:
 
 
 class ConfluentConsumer:
-    def __init__(self, settings: Kafka, group: str | None = None) -> None:
+    def __init__(self, settings: Kafka, group: str | None = None, instance: str | None = None) -> None:
         self.is_settled = group is None
         self._errors: list[Any] = []
         self._sought: dict[Partition, int] = {}
         options = {
             # librdkafka wants a group even for assigned partitions; nothing is committed to this one.
             "group.id": group or f"{settings.group}.index",
+            "group.instance.id": instance,
             "enable.auto.commit": False,
             "auto.offset.reset": "error",
             "isolation.level": "read_committed",

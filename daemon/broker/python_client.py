@@ -140,7 +140,9 @@ class AssignmentCounter(ConsumerRebalanceListener):
 
 
 class PythonConsumer:
-    def __init__(self, settings: Kafka, group: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, settings: Kafka, group: str | None = None, instance: str | None = None, **options: Any
+    ) -> None:
         self._group = group
         self._assignments = AssignmentCounter()
         self._positioned_at = 0
@@ -149,6 +151,7 @@ class PythonConsumer:
             KafkaConsumer,
             settings,
             group_id=group,
+            group_instance_id=instance,
             enable_auto_commit=False,
             auto_offset_reset="none",
             isolation_level="read_committed",

@@ -42,7 +42,7 @@ def command(config: "Config", classifiers: tuple[str, ...], model: str | None) -
             for refit in refits:
                 if desk.store.in_cluster:
                     print(
-                        f"Refitting {refit.classifier} as {refit.model}; `gampo status` shows when it is done."
+                        f"Refitting {refit.classifier} as {refit.model}; `gampo status` says when it is done."
                     )
                 else:
                     print(f"Refitted {refit.classifier} as {refit.model}.")

@@ -46,9 +46,8 @@ class Classify(Worker):
         kafka, adapters = self.config.kafka, adapters_for(self.config.kafka)
         with (
             closing(adapters.producer(kafka)) as producer,
-            closing(adapters.consumer(kafka, kafka.group)) as consumer,
+            self.in_group(kafka.group, self.config.topics.messages, adapters.consumer) as consumer,
         ):
-            consumer.subscribe(self.config.topics.messages)
             reader = Reader(consumer, self.shared.cluster, BATCH_RECORDS)
             records: list[Record] = []
             while True:

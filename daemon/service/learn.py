@@ -37,8 +37,9 @@ class Learn(Worker):
         # Joining can take the partition from a working learner, so be ready to work first.
         self.wait_until(lambda: self._lessons.has_caught_up and self._sightings.has_caught_up)
         kafka, topics = self.config.kafka, self.config.topics
-        with closing(PythonConsumer(kafka, kafka.learner_group)) as consumer:
-            consumer.subscribe([topics.feedback, topics.candidates])
+        with self.in_group(
+            kafka.learner_group, [topics.feedback, topics.candidates], PythonConsumer
+        ) as consumer:
             reader = Reader(consumer, self.shared.cluster, STEP_LESSONS)
             while True:
                 if consumer.is_member and consumer.owns(Partition(topics.feedback, 0)):

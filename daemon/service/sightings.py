@@ -21,7 +21,7 @@ class SightingFollower(Follower):
         super().__init__("index", shared, (shared.config.topics.verdicts, shared.config.topics.sightings))
 
     def open_consumer(self) -> Consumer:
-        return adapters_for(self.config.kafka).consumer(self.config.kafka, None)
+        return adapters_for(self.config.kafka).consumer(self.config.kafka, None, None)
 
     def starting_offsets(self, ends: dict[Partition, int]) -> dict[Partition, int]:
         starts, stored = self.shared.cluster.starts(ends), self.shared.index.offsets()

@@ -52,7 +52,7 @@ def run_daemon(
         # Kafka has whatever a power cut could take from the end of the WAL.
         database.execute("PRAGMA synchronous = NORMAL")
         replica, index = Replica(Store(database), config), Index(database, config.limits)
-        shared = Shared(config, replica, index, Metrics(replica, index))
+        shared = Shared(config, replica, index, Metrics(replica, index), database.claimant_name())
         supervisor = Supervisor(shared, roles, config_file, reload_config)
         checks = {"/healthz": supervisor.not_healthy, "/readyz": supervisor.not_ready}
         with serving(config.metrics, shared.metrics.registry, checks):

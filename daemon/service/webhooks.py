@@ -6,6 +6,7 @@ import msgspec
 
 from gampo.daemon.broker.python_client import PythonConsumer, PythonProducer
 from gampo.daemon.broker.reader import Reader
+from gampo.daemon.config.schema import Kafka
 from gampo.daemon.errors import Refusal
 from gampo.daemon.logs import Log
 from gampo.daemon.records import Alert, Record, next_offsets
@@ -29,16 +30,18 @@ class Webhook(Worker):
         self._settings = shared.config.webhooks[name]
         self._receiver = Receiver(name, self._settings)
 
-    def session(self) -> None:
-        kafka = self.config.kafka
+    def _open_consumer(self, kafka: Kafka, group: str, instance: str) -> PythonConsumer:
         # One alert may take all its attempts between two polls.
         attempts_s = self._settings.attempts * (LONGEST_RETRY_S + self._settings.timeout_s)
         patient = msgspec.structs.replace(kafka, max_poll_interval_s=kafka.max_poll_interval_s + attempts_s)
+        return PythonConsumer(patient, group, instance)
+
+    def session(self) -> None:
+        kafka, topics = self.config.kafka, [self.config.topics.alerts]
         with (
             closing(PythonProducer(kafka)) as producer,
-            closing(PythonConsumer(patient, f"{kafka.group}.{self.name}")) as consumer,
+            self.in_group(f"{kafka.group}.{self.name}", topics, self._open_consumer) as consumer,
         ):
-            consumer.subscribe([self.config.topics.alerts])
             reader = Reader(consumer, self.shared.cluster, max_records=1, rest_s=REST_S)
             while True:
                 for record in reader.read():

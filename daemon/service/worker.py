@@ -2,15 +2,18 @@
 
 import math
 import sqlite3
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from gampo.daemon.broker.cluster import Cluster
-from gampo.daemon.broker.interface import BrokerTrouble
+from gampo.daemon.broker.interface import BrokerTrouble, Consumer
 from gampo.daemon.broker.topics import TopicFacts
-from gampo.daemon.config.schema import Config
+from gampo.daemon.config.schema import Config, Kafka
 from gampo.daemon.errors import Refusal
 from gampo.daemon.logs import Log
 from gampo.daemon.records import Output, Record, dead_letter
@@ -27,6 +30,8 @@ WAIT_STEP_S = 0.05
 
 log = Log(__name__)
 
+C = TypeVar("C", bound=Consumer)
+
 
 @dataclass
 class Shared:
@@ -34,6 +39,7 @@ class Shared:
     replica: Replica
     index: Index
     metrics: Metrics
+    instance_name: str
     # Set by the monitor before any other worker starts.
     cluster: Cluster = None  # type: ignore[assignment]
     topic_facts: TopicFacts = None  # type: ignore[assignment]
@@ -102,6 +108,23 @@ class Worker(threading.Thread):
             self.trouble = None
             if self.last_beat > self._session_start + RECOVERED_AFTER_S:
                 self.troubled_since = None
+
+    @contextmanager
+    def in_group(
+        self, group: str, topics: Sequence[str], open_consumer: Callable[[Kafka, str, str], C]
+    ) -> Iterator[C]:
+        """Joins under this instance's name, so a restart need not wait for its old self to expire."""
+        cluster, name = self.shared.cluster, self.shared.instance_name
+        cluster.remove_member(group, name)
+        try:
+            with closing(open_consumer(self.config.kafka, group, name)) as consumer:
+                consumer.subscribe(topics)
+                yield consumer
+        finally:
+            # A named member does not leave by closing. In an outage, trying would only add a timeout.
+            if not isinstance(sys.exception(), BrokerTrouble):
+                with suppress(BrokerTrouble):
+                    cluster.remove_member(group, name)
 
     def wait_until(self, condition: Callable[[], bool]) -> None:
         self.beat()

@@ -1,10 +1,12 @@
 """The SQLite file: opening it safely, transactions, and moving rows in bulk."""
 
 import os
+import platform
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -59,6 +61,7 @@ class Database:
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self.path = path
         self.lock = threading.RLock()
+        self._lock_file = Path(f"{path.resolve()}.lock")
         self._claim: sqlite3.Connection | None = None
         if not create and not path.exists():
             raise GampoError(f"no database at {path}: `gampo train FILE` makes one, or name it with --db")
@@ -103,9 +106,9 @@ class Database:
         if self._claim:
             return
         # An open SQLite transaction is a lock that works on every platform and dies with its process.
-        lock_file = Path(f"{self.path.resolve()}.lock")
-        lock_file.touch(mode=0o600)
-        claim = sqlite3.connect(lock_file, timeout=1, isolation_level=None, check_same_thread=False)
+        with suppress(FileExistsError):
+            self._lock_file.touch(mode=0o600, exist_ok=False)
+        claim = sqlite3.connect(self._lock_file, timeout=1, isolation_level=None, check_same_thread=False)
         try:
             claim.execute("PRAGMA journal_mode = OFF")
             claim.execute("BEGIN EXCLUSIVE")
@@ -115,6 +118,12 @@ class Database:
                 f"{self.path} is in use by another gampo process; each daemon needs a database of its own"
             ) from None
         self._claim = claim
+
+    def claimant_name(self) -> str:
+        """The same for each process that claims this file, and not for one that claims a copy of it."""
+        lock = self._lock_file.stat()
+        identity = f"{platform.node()} {self._lock_file} {lock.st_ino} {lock.st_mtime_ns}"
+        return f"gampo-{sha256(identity.encode(errors='replace')).hexdigest()[:16]}"
 
     def release(self) -> None:
         if self._claim:

@@ -150,3 +150,13 @@ def test_topics_that_would_lose_data_are_refused(site):
     wide = f"{site.topics.feedback}.wide"
     site.cluster.create_topic(wide, 3, None, {})
     assert "has 3 partitions" in site.instance(GAMPO_TOPICS__FEEDBACK=wide).gampo("run", status=2).stderr
+
+
+def test_a_killed_instance_resumes_without_waiting_for_its_session_to_expire(either_client):
+    daemon = either_client.instance(GAMPO_KAFKA__SESSION_TIMEOUT_S="280").run()
+    daemon.process.kill()
+    daemon.process.wait()
+    daemon.start()
+    assert either_client.classify("hello")["label"] is None
+    assert daemon.stop() == 0
+    assert not either_client.cluster.has_members(either_client.config.kafka.group)

@@ -39,7 +39,7 @@ class Client:
             producer.write([Output(self._topic, b"key", b"hello")])
 
     def read(self, kafka):
-        with closing(adapters_for(kafka).consumer(kafka, None)) as consumer:
+        with closing(adapters_for(kafka).consumer(kafka, None, None)) as consumer:
             consumer.assign({Partition(self._topic, 0): 0})
             return eventually(lambda: consumer.poll(0.1, 1), patience_s=20)[0].value
 
