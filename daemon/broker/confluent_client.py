@@ -106,6 +106,7 @@ class ConfluentConsumer:
             "max.poll.interval.ms": int(settings.max_poll_interval_s * 1000),
             "fetch.wait.max.ms": interface.FETCH_WAIT_MS,
             "fetch.max.bytes": interface.FETCH_BYTES,
+            "receive.message.max.bytes": interface.MAX_RESPONSE_BYTES,
             "fetch.queue.backoff.ms": 10,
             "queued.max.messages.kbytes": PREFETCH_KIB,
         }

@@ -10,6 +10,8 @@ from gampo.daemon.records import Output, Partition, Record
 # A backlog on one partition stalls for this long behind each fetch of the idle ones.
 FETCH_WAIT_MS = 100
 FETCH_BYTES = 8 << 20
+# A broker may answer with more than was asked for, and a client that refuses the answer retries in silence.
+MAX_RESPONSE_BYTES = 1 << 30
 PRODUCE_BATCH_BYTES = 256 << 10
 # Every write ends in a flush, so lingering only fills batches and delays nothing.
 LINGER_MS = 50

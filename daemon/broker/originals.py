@@ -15,8 +15,9 @@ from gampo.daemon.reading.message import MessageReader
 from gampo.daemon.records import Partition, Record, Source
 from gampo.model.document import Document
 
-# Reading through this many unwanted records costs about as much as a seek and a new fetch.
-READ_THROUGH_RECORDS = 250
+POLL_RECORDS = 250
+# What it costs to read past one unwanted record. What a seek costs depends on the broker, and is measured.
+READ_THROUGH_S = 8e-6
 FETCH_BYTES = 128 << 10
 # The client prefetches past the wanted record, and the next request queues behind that one.
 FETCH_WAIT_MS = 5
@@ -53,20 +54,23 @@ class Originals:
     def _records(self, partition: Partition, offsets: deque[int]) -> Iterator[Record]:
         if offsets:
             self._consumer.assign({partition: offsets[0]})
-        wanted = set(offsets)
+        wanted, sought_at, seek_s = set(offsets), time.monotonic(), None
         deadline = time.monotonic() + STALL_S
         while offsets:
             try:
-                records = self._consumer.poll(0.05, READ_THROUGH_RECORDS)
+                records = self._consumer.poll(0.05, POLL_RECORDS)
             except OutOfRange as gap:
                 raise BrokerTrouble(f"{gap}: it expired while it was being fetched") from None
+            if records and seek_s is None:
+                seek_s = time.monotonic() - sought_at
             yield from (record for record in records if record.offset in wanted)
             position = self._consumer.position(partition)
             while offsets and offsets[0] < position:
                 offsets.popleft()
                 deadline = time.monotonic() + STALL_S
-            if offsets and offsets[0] - position > READ_THROUGH_RECORDS:
+            if offsets and seek_s is not None and (offsets[0] - position) * READ_THROUGH_S > seek_s:
                 self._consumer.seek(partition, offsets[0])
+                sought_at, seek_s = time.monotonic(), None
             if time.monotonic() > deadline:
                 raise BrokerTrouble(f"Kafka sent nothing of {partition.topic} for {STALL_S} s")
 

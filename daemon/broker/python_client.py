@@ -150,6 +150,7 @@ class PythonConsumer:
         self.client: KafkaConsumer = connect(
             KafkaConsumer,
             settings,
+            receive_message_max_bytes=interface.MAX_RESPONSE_BYTES,
             group_id=group,
             group_instance_id=instance,
             enable_auto_commit=False,

@@ -4,23 +4,22 @@ import signal
 import sys
 from pathlib import Path
 
-from tests.support.kills import SHORT_REBALANCES, empty_groups, is_learner, kill_at_random, last_words
+from tests.support.kills import SHORT_REBALANCES, is_learner, kill_at_random, last_words
 from tests.support.samples import SAMPLE
 from tests.support.site import PATIENCE_S, Site, eventually
 from tests.support.workload import CONFIG, Workload
 
 
-def crash_at(step, site, instance):
+def crash_at(step, instance):
     instance.start(program=[sys.executable, Path(__file__).with_name("crashing.py"), step])
     assert instance.process.wait(3 * PATIENCE_S) == -signal.SIGKILL, step
-    empty_groups(site)
 
 
 def test_a_crash_between_any_two_steps_of_classifying_only_repeats_verdicts(site):
     workload, daemon = Workload(site), site.instance(config=CONFIG)
     for step in ("scored", "half-written", "acknowledged", "offsets-committed"):
         workload.send()
-        crash_at(step, site, daemon)
+        crash_at(step, daemon)
     assert workload.check(daemon.start()) > 0
 
 
@@ -37,7 +36,7 @@ def test_a_crash_between_any_two_steps_of_learning_loses_and_repeats_nothing(sit
         "alerts-committed",
     ):
         workload.send()
-        crash_at(step, site, daemon)
+        crash_at(step, daemon)
     workload.check(daemon.start())
 
 
@@ -46,7 +45,7 @@ def test_a_broker_that_withholds_committed_lessons_stops_the_learner(broker, tmp
     with Site(broker.address, tmp_path) as site:
         workload, daemon = Workload(site), site.instance(config=CONFIG)
         workload.send()
-        crash_at("lessons-in-transaction", site, daemon)
+        crash_at("lessons-in-transaction", daemon)
         assert "does not deliver it" in last_words(daemon.start())
 
 
@@ -57,7 +56,7 @@ def test_lessons_trained_offline_survive_crashes_while_they_are_handed_over(site
     daemon.train(rows)
     trained = daemon.statistics()
     for step in ("setting-lessons-aside", "in-kafka-only", "handed-over"):
-        crash_at(step, site, daemon)
+        crash_at(step, daemon)
     site.settle(daemon.run())
     assert daemon.statistics() == trained
     assert sum(record.key.startswith(b'["lesson"') for record in site.records(site.topics.lessons)) == len(

@@ -3,11 +3,8 @@
 import time
 from contextlib import closing
 
-from kafka import KafkaAdminClient
-from kafka.admin import MemberToRemove
-
 from gampo.daemon.broker.cluster import Cluster
-from gampo.daemon.broker.python_client import PythonProducer, connect
+from gampo.daemon.broker.python_client import PythonProducer
 from tests.support.site import PATIENCE_S
 
 # The test broker now and then sits out a rebalance's whole timeout, which is this setting.
@@ -18,15 +15,6 @@ def kill(instance):
     assert instance.process.poll() is None, f"it had already exited:\n{instance.log.read_text()[-2000:]}"
     instance.process.kill()
     instance.process.wait()
-
-
-def empty_groups(site):
-    """When no instance is left, spares the next one the wait for their sessions to time out."""
-    kafka = site.config.kafka
-    with closing(connect(KafkaAdminClient, kafka)) as admin:
-        for name, group in admin.describe_groups([kafka.group, kafka.learner_group]).items():
-            if members := [MemberToRemove(member_id=member["member_id"]) for member in group["members"]]:
-                admin.remove_group_members(name, members)
 
 
 def renew_clients(site):

@@ -2,6 +2,7 @@
 
 import json
 import random
+import signal
 import subprocess
 import time
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from gampo.daemon.demo.local_broker import LocalBroker
 from tests.bench.speed.measure import (
     COMPARISON,
     PEERS,
+    Cost,
     comparison,
     cost_since,
     cost_so_far,
@@ -23,7 +25,9 @@ from tests.bench.speed.measure import (
 )
 from tests.support.site import Site, eventually
 
-BACKLOG = 200_000
+BACKLOG = 120_000
+SLICE = 30_000
+WARM_UP = 1000
 PATIENCE_S = 600
 PACED_RATE = 1000
 PACED_S = 20
@@ -34,6 +38,7 @@ CORRECTIONS = 20_000
 @contextmanager
 def fresh_site(folder, name, **environment):
     (folder / name).mkdir()
+    environment["GAMPO_KAFKA__SESSION_TIMEOUT_S"] = "30"
     with (
         LocalBroker(folder / name / "broker") as broker,
         Site(broker.address, folder / name, **environment) as site,
@@ -69,18 +74,28 @@ def send_all(site, topic, rows):
         site.write(topic, rows[start : start + 5000])
 
 
-def drain(site, pid, count, is_finished=lambda: True):
-    """From the first commit to the last, so that start-up is left out."""
+def drain(site, process, messages, is_finished=lambda: True):
+    """The cost of working off backlogs, which are loaded while the process is paused.
 
-    def lag():
-        time.sleep(0.1)
-        return site.lag(site.config.kafka.group, site.topics.messages)
+    The first is not counted, so start-up is left out. They are slices because the test broker answers a fetch
+    with the whole rest of a partition.
+    """
 
-    eventually(lambda: lag() < count, PATIENCE_S)
-    start, left = cost_so_far(pid), site.lag(site.config.kafka.group, site.topics.messages)
-    eventually(lambda: not lag() and is_finished(), PATIENCE_S)
-    cost = cost_since(start, pid)
-    return cost._replace(cpu_s=cost.cpu_s * count / left, wall_s=cost.wall_s * count / left)
+    def work_off(rows):
+        process.send_signal(signal.SIGSTOP)
+        send_all(site, site.topics.messages[0], rows)
+        start = cost_so_far(process.pid)
+        process.send_signal(signal.SIGCONT)
+        eventually(lambda: not site.lag(site.config.kafka.group, site.topics.messages), PATIENCE_S)
+        return cost_since(start, process.pid)
+
+    site.send(*repeated(messages, WARM_UP))
+    eventually(lambda: not site.lag(site.config.kafka.group, site.topics.messages), PATIENCE_S)
+    costs = [work_off(messages[start : start + SLICE]) for start in range(0, len(messages), SLICE)]
+    start = cost_so_far(process.pid)
+    eventually(is_finished, PATIENCE_S)
+    costs.append(cost_since(start, process.pid))
+    return Cost(sum(cost.cpu_s for cost in costs), sum(cost.wall_s for cost in costs), costs[-1].peak_mb)
 
 
 def backlog(folder, corpora, scale):
@@ -89,28 +104,27 @@ def backlog(folder, corpora, scale):
     messages = repeated(unseen, count)
     run([*PEERS, "fit_sklearn", training, "peer.pickle"], folder)
 
-    def rows():
-        for client, peer_name, peer_arguments, target in (
-            ("kafka-python", "kafka-python and River", ("serve_river", training), 5),
-            (
-                "confluent-kafka",
-                "confluent-kafka and scikit-learn",
-                ("serve_sklearn", folder / "peer.pickle"),
-                2,
-            ),
-        ):
-            with fresh_site(folder, client) as site:
-                send_all(site, site.topics.messages[0], messages)
-                with running_daemon(site, training, client) as daemon:
-                    indexed = "SELECT total(verdicts) FROM verdict_counts"
-                    own = drain(site, daemon.process.pid, count, lambda: daemon.sql(indexed)[0][0] >= count)  # noqa: B023
-            with fresh_site(folder, f"{client}-peer") as site:
-                send_all(site, site.topics.messages[0], messages)
-                with running_peer(site, *peer_arguments) as process:
-                    peer = drain(site, process.pid, count)
-            yield comparison(f"`gampo run` on {client}, enron1", peer_name, count, own, peer, target)
+    def compare(client, peer_name, peer_arguments, target):
+        with fresh_site(folder, client) as site, running_daemon(site, training, client) as daemon:
+            own = drain(site, daemon.process, messages, lambda: indexed(daemon) >= WARM_UP + count)
+        with fresh_site(folder, f"{client}-peer") as site, running_peer(site, *peer_arguments) as process:
+            peer = drain(site, process, messages)
+        return comparison(f"`gampo run` on {client}, enron1", peer_name, count, own, peer, target)
 
-    print_table("The daemon under a backlog", COMPARISON, rows())
+    rows = [
+        compare("kafka-python", "kafka-python and River", ("serve_river", training), 5),
+        compare(
+            "confluent-kafka",
+            "confluent-kafka and scikit-learn",
+            ("serve_sklearn", folder / "peer.pickle"),
+            2,
+        ),
+    ]
+    print_table("The daemon under a backlog", COMPARISON, rows)
+
+
+def indexed(daemon):
+    return daemon.sql("SELECT total(verdicts) FROM verdict_counts")[0][0]
 
 
 def paced(site, schedule):
