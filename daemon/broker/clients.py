@@ -10,7 +10,7 @@ from gampo.daemon.errors import UsageError
 
 
 class Adapters(NamedTuple):
-    consumer: Callable[[Kafka, str | None, str | None], Consumer]
+    consumer: Callable[[Kafka, str, str], Consumer]
     producer: Callable[[Kafka], Producer]
 
 

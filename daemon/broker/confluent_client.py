@@ -17,7 +17,7 @@ from gampo.daemon.records import Output, Partition, Record
 
 REQUEST_TIMEOUT_S = 15
 TOKEN_REREAD_S = 300
-PREFETCH_KIB = 16_384
+PREFETCH_KIB = 4096
 
 LASTING_ERRORS = {
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
@@ -87,13 +87,12 @@ def connect(client: type[Any], settings: Kafka, options: dict[str, Any]) -> Any:
 
 
 class ConfluentConsumer:
-    def __init__(self, settings: Kafka, group: str | None = None, instance: str | None = None) -> None:
-        self.is_settled = group is None
+    def __init__(self, settings: Kafka, group: str, instance: str) -> None:
+        self.is_settled = False
         self._errors: list[Any] = []
-        self._sought: dict[Partition, int] = {}
+        self._starts: dict[Partition, int] = {}
         options = {
-            # librdkafka wants a group even for assigned partitions; nothing is committed to this one.
-            "group.id": group or f"{settings.group}.index",
+            "group.id": group,
             "group.instance.id": instance,
             "enable.auto.commit": False,
             "auto.offset.reset": "error",
@@ -122,14 +121,9 @@ class ConfluentConsumer:
                 raise KafkaException(partition.error)
             if partition.offset < 0:
                 partition.offset = OFFSET_BEGINNING
-            self._sought[Partition(partition.topic, partition.partition)] = partition.offset
+        self._starts = {Partition(held.topic, held.partition): held.offset for held in committed}
         client.assign(committed)
         self.is_settled = True
-
-    def assign(self, offsets: Mapping[Partition, int]) -> None:
-        self._sought.update(offsets)
-        with translated("reading"):
-            self._client.assign([TopicPartition(*partition, at) for partition, at in offsets.items()])
 
     def poll(self, timeout_s: float, max_records: int) -> list[Record]:
         with translated("reading"):
@@ -154,15 +148,13 @@ class ConfluentConsumer:
     def seek(self, partition: Partition, offset: int) -> None:
         """A partition that has gone out of range refuses to seek, so all are assigned afresh."""
         with translated("reading"):
-            assigned = [Partition(held.topic, held.partition) for held in self._client.assignment()]
+            for held in self._client.position(self._client.assignment()):
+                if held.offset >= 0:
+                    self._starts[Partition(held.topic, held.partition)] = held.offset
+            self._starts[partition] = offset
+            self._client.assign([TopicPartition(*held, at) for held, at in self._starts.items()])
         # Those of other partitions will come again.
         self._errors.clear()
-        self.assign({held: offset if held == partition else self.position(held) for held in assigned})
-
-    def position(self, partition: Partition) -> int:
-        with translated("finding its place"):
-            [position] = self._client.position([TopicPartition(*partition)])
-        return int(position.offset) if position.offset >= 0 else self._sought[partition]
 
     def commit(self, offsets: Mapping[Partition, int]) -> bool:
         wanted = [TopicPartition(*partition, at) for partition, at in offsets.items()]

@@ -41,15 +41,10 @@ class Consumer(Protocol):
     def subscribe(self, topics: Sequence[str]) -> None:
         """A partition without a committed offset is read from its beginning."""
 
-    def assign(self, offsets: Mapping[Partition, int]) -> None: ...
-
     def poll(self, timeout_s: float, max_records: int) -> list[Record]:
         """Raises OutOfRange, after which that partition needs a `seek`."""
 
     def seek(self, partition: Partition, offset: int) -> None: ...
-
-    def position(self, partition: Partition) -> int:
-        """Past transaction markers and compacted records too."""
 
     def commit(self, offsets: Mapping[Partition, int]) -> bool:
         """False if the group has moved on, and the records will be delivered again."""

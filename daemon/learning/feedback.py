@@ -56,6 +56,9 @@ class FeedbackBatch:
             if feedback.document is None and not feedback.forget
             for seen in self._sightings(feedback)
         }
+        for lesson in self._replica.store.lessons_with_ids({content.id for content in wanted.values()}):
+            self._originals[Content(lesson.id, lesson.hash)] = lesson.document
+        wanted = {source: content for source, content in wanted.items() if content not in self._originals}
         for source, document in fetch(wanted).items():
             if document.content_hash() == wanted[source].hash:
                 self._originals[wanted[source]] = document
@@ -95,6 +98,9 @@ class FeedbackBatch:
             _id_of(feedback),
             feedback.hash or (feedback.document.content_hash() if feedback.document else None),
         )
+        if "\0" in id:
+            # SQLite's JSON functions, which carry ids in bulk, would cut it short there.
+            raise Refusal("bad_id", "an id cannot hold a NUL character")
         if feedback.forget:
             return self._forget(report, self._targets.named(feedback.classifier), id, hash)
 

@@ -115,7 +115,7 @@ def _message_id(headers: mime.Headers) -> str | None:
     value = headers["message-id"][0] if "message-id" in headers else ""
     _, bracket, rest = value.partition("<")
     inner = (rest.partition(">")[0] if bracket else value).strip()
-    return inner if 0 < len(inner) <= MAX_ID_CHARS else None
+    return inner if 0 < len(inner) <= MAX_ID_CHARS and "\0" not in inner else None
 
 
 def _distinct(atoms: list[str]) -> str:

@@ -5,7 +5,8 @@ import time
 from collections.abc import Mapping
 from contextlib import closing
 
-from gampo.daemon.broker.interface import BrokerTrouble, Consumer
+from gampo.daemon.broker.interface import BrokerTrouble
+from gampo.daemon.broker.python_client import PythonConsumer
 from gampo.daemon.broker.reader import OFFSETS_LOST, STALL_S, Reader
 from gampo.daemon.learning.teacher import now_ms
 from gampo.daemon.records import Partition, Record
@@ -27,9 +28,6 @@ class Follower(Worker):
         self._positions: dict[Partition, int] = {}
         self._moved = threading.Condition()
         self._awaited = threading.Event()
-
-    def open_consumer(self) -> Consumer:
-        raise NotImplementedError
 
     def starting_offsets(self, ends: dict[Partition, int]) -> dict[Partition, int]:
         raise NotImplementedError
@@ -63,7 +61,7 @@ class Follower(Worker):
         self.partitions = cluster.partitions(self._topics)
         asked_ms, ends = now_ms(), cluster.ends(self.partitions)
         self._move_to(self.starting_offsets(ends))
-        with closing(self.open_consumer()) as consumer:
+        with closing(PythonConsumer(self.config.kafka)) as consumer:
             consumer.assign(self._positions)
             reader = Reader(consumer, cluster, self.max_records, self.rest_s)
             while True:
@@ -79,7 +77,7 @@ class Follower(Worker):
                     return
                 asked_ms, ends = now_ms(), cluster.ends(self.partitions)
 
-    def _catch_up(self, reader: Reader, consumer: Consumer, ends: dict[Partition, int]) -> None:
+    def _catch_up(self, reader: Reader, consumer: PythonConsumer, ends: dict[Partition, int]) -> None:
         """A consumer whose fetches keep failing says nothing of it, and looks like a quiet topic."""
         deadline = time.monotonic() + STALL_S
         while not self._has_reached(ends):
@@ -92,7 +90,7 @@ class Follower(Worker):
             elif time.monotonic() > deadline:
                 raise BrokerTrouble(f"Kafka sent nothing of {self._topics[0]} for {STALL_S} s")
 
-    def _step(self, reader: Reader, consumer: Consumer, wait_s: float) -> None:
+    def _step(self, reader: Reader, consumer: PythonConsumer, wait_s: float) -> None:
         records = reader.read(wait_s, self._awaited)
         positions = {partition: consumer.position(partition) for partition in self.partitions}
         if records or positions != self._positions:

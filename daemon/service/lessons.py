@@ -2,8 +2,7 @@
 
 from contextlib import closing
 
-from gampo.daemon.broker.interface import BrokerTrouble, Consumer
-from gampo.daemon.broker.python_client import PythonConsumer
+from gampo.daemon.broker.interface import BrokerTrouble
 from gampo.daemon.broker.reader import REST_S, read_range
 from gampo.daemon.errors import GampoError
 from gampo.daemon.learning.joining import prepare_submissions
@@ -34,9 +33,6 @@ class LessonFollower(Follower):
         self._store = shared.replica.store
         self._eraser = Eraser(self._store)
         self._complete_as_of_ms = self._store.database.get("complete_as_of_ms") or 0
-
-    def open_consumer(self) -> Consumer:
-        return PythonConsumer(self.config.kafka)
 
     def starting_offsets(self, ends: dict[Partition, int]) -> dict[Partition, int]:
         if self.partition not in ends:

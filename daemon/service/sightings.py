@@ -2,8 +2,6 @@
 
 import msgspec
 
-from gampo.daemon.broker.clients import adapters_for
-from gampo.daemon.broker.interface import Consumer
 from gampo.daemon.learning.teacher import now_ms
 from gampo.daemon.records import Partition, Record, Sighting
 from gampo.daemon.service.follower import Follower
@@ -19,9 +17,6 @@ class SightingFollower(Follower):
 
     def __init__(self, shared: Shared) -> None:
         super().__init__("index", shared, (shared.config.topics.verdicts, shared.config.topics.sightings))
-
-    def open_consumer(self) -> Consumer:
-        return adapters_for(self.config.kafka).consumer(self.config.kafka, None, None)
 
     def starting_offsets(self, ends: dict[Partition, int]) -> dict[Partition, int]:
         starts, stored = self.shared.cluster.starts(ends), self.shared.index.offsets()

@@ -3,6 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
+from zlib import crc32
+
+import msgspec
 
 from gampo.daemon.config.schema import Limits
 from gampo.daemon.records import Partition, Sighting, Source
@@ -10,10 +13,13 @@ from gampo.daemon.state.database import Database, json_list
 
 # The index expires a segment at a time; a lookup probes each of them.
 SEGMENTS = 50
+CHUNK_ENTRIES = 16
+CHECKSUM_BITS = 32
 MS_PER_HOUR = 3_600_000
 
-COLUMNS = "segment, id, hash, classifier, label, topic, partition, offset"
 ADD_VERDICTS = "ON CONFLICT DO UPDATE SET verdicts = verdicts + excluded.verdicts"
+
+_chunk_decoder = msgspec.json.Decoder(list[tuple[str, str, str, str | None, str, int, int]])
 
 
 class Seen(NamedTuple):
@@ -68,68 +74,75 @@ class Index:
                 self._arrived |= self._expected.intersection([sighting.id for sighting in sightings])
 
     def _add_to_segment(self, sightings: Sequence[Sighting], capacity: int, now_ms: int) -> None:
-        segment = self._database.value(
-            "SELECT segment + (entries >= ? OR first_ms < ?) FROM index_segments"
+        [(segment, last_chunk)] = self._database.execute(
+            "SELECT segment + (entries >= ? OR first_ms < ?), last_chunk FROM index_segments"
             " ORDER BY segment DESC LIMIT 1",
             capacity,
             now_ms - self.window_ms // SEGMENTS,
-        )
-        segment = segment or 0
-        rows = [
-            (
-                segment,
-                s.id,
-                s.hash,
-                s.classifier,
-                s.label,
-                s.source.topic,
-                s.source.partition,
-                s.source.offset,
-            )
+        ) or [(0, 0)]
+        entries = [
+            (s.id, s.hash, s.classifier, s.label, s.source.topic, s.source.partition, s.source.offset)
             for s in sightings
         ]
-        # A redelivery keeps the first verdict, and points to the copy that Kafka will keep longest.
-        self._database.insert(
-            f"INSERT INTO verdict_index ({COLUMNS})",
-            rows,
-            "ON CONFLICT DO UPDATE SET topic = excluded.topic, partition = excluded.partition,"
-            " offset = excluded.offset",
+        chunks = [
+            (chunk, segment, json_list(entries[start : start + CHUNK_ENTRIES]))
+            for chunk, start in enumerate(range(0, len(entries), CHUNK_ENTRIES), last_chunk + 1)
+        ]
+        self._database.insert("INSERT INTO index_chunks", chunks)
+        self._database.execute(
+            "INSERT OR IGNORE INTO index_probes SELECT ? + value, ? + key / ? FROM json_each(?)",
+            segment << CHECKSUM_BITS,
+            last_chunk + 1,
+            CHUNK_ENTRIES,
+            _checksums([sighting.id for sighting in sightings]),
         )
         self._database.insert(
             "INSERT INTO index_segments",
-            [(segment, len(rows), now_ms, now_ms)],
-            "ON CONFLICT DO UPDATE SET entries = entries + excluded.entries, last_ms = excluded.last_ms",
+            [(segment, len(entries), now_ms, now_ms, last_chunk + len(chunks))],
+            "ON CONFLICT DO UPDATE SET entries = entries + excluded.entries, last_ms = excluded.last_ms,"
+            " last_chunk = excluded.last_chunk",
         )
 
     def expire(self, now_ms: int) -> None:
-        newest_expired = self._database.value(
-            "SELECT max(segment) FROM"
+        [(segment, last_chunk)] = self._database.execute(
+            "SELECT max(segment), max(last_chunk) FROM"
             " (SELECT *, sum(entries) OVER (ORDER BY segment DESC) AS held FROM index_segments)"
             " WHERE held > ? OR last_ms < ?",
             self._max_entries,
             now_ms - self.window_ms,
         )
-        if newest_expired is not None:
+        if segment is not None:
             with self._database.transaction():
-                for table in ("verdict_index", "index_segments"):
-                    self._database.execute(f"DELETE FROM {table} WHERE segment <= ?", newest_expired)
+                self._database.execute("DELETE FROM index_chunks WHERE chunk <= ?", last_chunk)
+                self._database.execute(
+                    "DELETE FROM index_probes WHERE probe < ?", (segment + 1) << CHECKSUM_BITS
+                )
+                for table in ("index_judged", "index_segments"):
+                    self._database.execute(f"DELETE FROM {table} WHERE segment <= ?", segment)
 
     def clear(self) -> None:
-        for table in ("verdict_index", "index_segments", "index_offsets"):
-            self._database.execute(f"DELETE FROM {table}")
+        for table in ("segments", "chunks", "probes", "judged", "offsets"):
+            self._database.execute(f"DELETE FROM index_{table}")
 
     def look_up(self, ids: Iterable[str]) -> dict[str, list[Seen]]:
-        """Oldest first."""
-        rows = self._database.select(
-            Seen,
-            f"{COLUMNS}, judged",
-            "verdict_index WHERE segment IN (SELECT segment FROM index_segments)"
-            " AND id IN (SELECT value FROM json_each(?))",
-            json_list(ids),
+        """Oldest first, with an entry for each delivery of a message."""
+        wanted = set(ids)
+        chunks = self._database.select(
+            tuple[int, int, str],
+            "chunk, segment, entries",
+            "index_chunks WHERE chunk IN (SELECT chunk FROM index_probes WHERE probe IN"
+            f" (SELECT (segment << {CHECKSUM_BITS}) + value FROM index_segments, json_each(?)))",
+            _checksums(wanted),
+        )
+        source = "index_judged WHERE id IN (SELECT value FROM json_each(?))"
+        judged = set(
+            self._database.select(tuple[str, ...], "id, hash, classifier", source, json_list(wanted))
         )
         found = defaultdict(list)
-        for row in sorted(rows, key=lambda row: row.segment):
-            found[row.id].append(row)
+        for _, segment, entries in sorted(chunks):
+            for entry in _chunk_decoder.decode(entries):
+                if entry[0] in wanted:
+                    found[entry[0]].append(Seen(segment, *entry, entry[:3] in judged))
         return dict(found)
 
     def record(self, judgements: Collection[Judgement]) -> None:
@@ -138,9 +151,8 @@ class Index:
         )
         with self._database.transaction():
             self._database.insert(
-                f"INSERT INTO verdict_index ({COLUMNS}, judged)",
-                [judgement.verdict._replace(judged=True) for judgement in judgements],
-                "ON CONFLICT DO UPDATE SET judged = 1",
+                "REPLACE INTO index_judged",
+                [(seen.id, seen.hash, seen.classifier, seen.segment) for seen, _, _ in judgements],
             )
             self._database.insert(
                 "INSERT INTO confusion", [(*cell, n) for cell, n in cells.items()], ADD_VERDICTS
@@ -163,3 +175,7 @@ class Index:
     def take_arrivals(self, limit: int) -> list[str]:
         with self._database.lock:
             return [self._arrived.pop() for _ in range(min(limit, len(self._arrived)))]
+
+
+def _checksums(ids: Iterable[str]) -> str:
+    return json_list(map(crc32, map(str.encode, ids)))

@@ -84,23 +84,23 @@ def format_1(database: Database) -> None:
         -- Requests that carry this file's lessons into a cluster; kept until the learner has them.
         CREATE TABLE submissions (sequence INTEGER PRIMARY KEY, command BLOB NOT NULL);
 
-        -- The id index. New rows go to the newest segment, so inserts touch few pages however large it is.
+        -- The id index. Entries are appended a few to a row, and found through a narrow table of probes:
+        -- the segment and then the id's checksum, so inserts touch few pages however large the index is.
         CREATE TABLE index_segments (
             segment INTEGER PRIMARY KEY, entries INTEGER NOT NULL, first_ms INTEGER NOT NULL,
-            last_ms INTEGER NOT NULL
+            last_ms INTEGER NOT NULL, last_chunk INTEGER NOT NULL
         );
-        CREATE TABLE verdict_index (
-            segment INTEGER NOT NULL,
-            id TEXT NOT NULL,
-            hash TEXT NOT NULL,
-            classifier TEXT NOT NULL,
-            label TEXT,
-            topic TEXT NOT NULL,
-            partition INTEGER NOT NULL,
-            offset INTEGER NOT NULL,
-            judged INTEGER NOT NULL DEFAULT 0,
-            PRIMARY KEY (segment, id, hash, classifier)
+        CREATE TABLE index_chunks (
+            chunk INTEGER PRIMARY KEY, segment INTEGER NOT NULL, entries TEXT NOT NULL
+        );
+        CREATE TABLE index_probes (
+            probe INTEGER NOT NULL, chunk INTEGER NOT NULL, PRIMARY KEY (probe, chunk)
         ) WITHOUT ROWID;
+        CREATE TABLE index_judged (
+            id TEXT NOT NULL, hash TEXT NOT NULL, classifier TEXT NOT NULL, segment INTEGER NOT NULL,
+            PRIMARY KEY (id, hash, classifier)
+        ) WITHOUT ROWID;
+        CREATE INDEX index_judged_by_age ON index_judged (segment);
         CREATE TABLE verdict_counts (classifier TEXT PRIMARY KEY, verdicts INTEGER NOT NULL) WITHOUT ROWID;
         CREATE TABLE confusion (
             classifier TEXT NOT NULL, predicted TEXT NOT NULL, actual TEXT NOT NULL,

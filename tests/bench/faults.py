@@ -25,6 +25,8 @@ MESSAGES_PER_STORY = 500
 LONGEST_PAUSE_S = 2
 # Shorter than Kafka allows, since most of the run is spent waiting for it.
 SESSION_TIMEOUT_S = 3
+# The test broker answers a fetch with the whole rest of a partition, so each is kept short.
+PARTITIONS = "16"
 PATIENCE_S = 3600
 IDLE_S = 15
 
@@ -90,7 +92,7 @@ def main():
         tempfile.TemporaryDirectory() as folder,
         LocalBroker(Path(folder) / "broker") as broker,
         Proxy(broker) as proxy,
-        Site(proxy.address, Path(folder)) as site,
+        Site(proxy.address, Path(folder), GAMPO_TOPICS__PARTITIONS=PARTITIONS) as site,
     ):
         {"kills": kills, "idle": idle}[options.run](site, proxy, options)
 

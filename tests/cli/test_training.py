@@ -74,6 +74,15 @@ def test_bad_rows_are_named_and_the_rest_is_learnt(gampo):
     assert sql("SELECT text, label FROM lessons") == [("a", "ham"), ("c", "spam")]
 
 
+def test_a_nul_in_an_id_is_refused_and_in_text_is_kept(gampo, rows_file):
+    rows = rows_file(
+        [{"id": "a\0b", "text": "x", "label": "ham"}, {"id": "a", "text": "x\0y", "label": "ham"}]
+    )
+    for _ in range(2):
+        assert "NUL" in gampo("train", rows, status=1).err
+    assert sql("SELECT id, text FROM lessons") == [("a", "x\0y")]
+
+
 def test_a_file_goes_to_the_classifier_that_has_its_labels(gampo, rows_file):
     Path("config.toml").write_text(SPAM_CLASSIFIER + '[classifiers.language]\nlabels = ["en", "de"]\n')
     gampo("train", rows_file([{"text": "guten Tag", "label": "de"}]))

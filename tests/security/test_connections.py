@@ -1,6 +1,7 @@
 """TLS and SASL on both clients, over real connections."""
 
 import threading
+import uuid
 from contextlib import closing
 
 import pytest
@@ -14,7 +15,7 @@ from gampo.daemon.config.loading import load_config
 from gampo.daemon.config.schema import Kafka
 from gampo.daemon.demo.local_broker import HOST, free_port
 from gampo.daemon.errors import GampoError, UsageError
-from gampo.daemon.records import Output, Partition
+from gampo.daemon.records import Output
 from tests.security.front import MECHANISMS, Front
 from tests.support.site import eventually
 
@@ -39,9 +40,9 @@ class Client:
             producer.write([Output(self._topic, b"key", b"hello")])
 
     def read(self, kafka):
-        with closing(adapters_for(kafka).consumer(kafka, None, None)) as consumer:
-            consumer.assign({Partition(self._topic, 0): 0})
-            return eventually(lambda: consumer.poll(0.1, 1), patience_s=20)[0].value
+        with closing(adapters_for(kafka).consumer(kafka, uuid.uuid4().hex, "reader")) as consumer:
+            consumer.subscribe([self._topic])
+            return eventually(lambda: consumer.poll(0.5, 1), patience_s=20)[0].value
 
     def round_trip(self, front, **settings):
         kafka = self.settings(front, **settings)

@@ -1,3 +1,5 @@
+from zlib import crc32
+
 import pytest
 
 from gampo.daemon.config.schema import Limits
@@ -22,7 +24,8 @@ def test_the_index_keeps_the_latest_entries_up_to_its_limit(database):
         index.add(
             [sighting(f"m{n}") for n in range(start, start + 130)], {Partition("verdicts", 0): start}, 0
         )
-        assert database.value("SELECT count(*) FROM verdict_index") == index.size() <= 1000
+        assert database.value("SELECT count(*) FROM index_probes") == index.size() <= 1000
+        assert database.value("SELECT sum(json_array_length(entries)) FROM index_chunks") == index.size()
     assert index.look_up(["m0", "m4000", "m4200", "m5069"]).keys() == {"m4200", "m5069"}
     assert index.offsets() == {Partition("verdicts", 0): 4940}
 
@@ -36,11 +39,19 @@ def test_entries_leave_when_the_feedback_window_has_passed(database):
     assert index.look_up(["old", "new"]).keys() == {"new"}
 
 
-def test_a_redelivery_keeps_the_first_verdict_and_the_latest_copy(database):
+def test_every_delivery_is_found_in_order(database):
     index = Index(database, Limits())
     index.add([sighting("m", 1, "ham"), sighting("m", 2, "spam")], {}, 0)
-    [seen] = index.look_up(["m"])["m"]
-    assert (seen.label, seen.offset) == ("ham", 2)
+    index.add([sighting("m", 3, "spam")], {}, 0)
+    found = [(seen.label, seen.offset) for seen in index.look_up(["m"])["m"]]
+    assert found == [("ham", 1), ("spam", 2), ("spam", 3)]
+
+
+def test_ids_with_the_same_checksum_are_told_apart(database):
+    index = Index(database, Limits())
+    assert crc32(b"plumless") == crc32(b"buckeroo")
+    index.add([sighting("plumless")], {}, 0)
+    assert index.look_up(["buckeroo"]) == {}
 
 
 @pytest.mark.parametrize("id", ["007", "1e3", "'; DROP TABLE lessons; --", 'a"\\b', "日本語", "null"])
