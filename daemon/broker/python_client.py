@@ -146,6 +146,7 @@ class PythonConsumer:
         self._group = group
         self._assignments = AssignmentCounter()
         self._positioned_at = 0
+        self._batch_starts: dict[TopicPartition, int] = {}
         defaults = {"fetch_max_wait_ms": interface.FETCH_WAIT_MS, "fetch_max_bytes": interface.FETCH_BYTES}
         self.client: KafkaConsumer = connect(
             KafkaConsumer,
@@ -205,6 +206,7 @@ class PythonConsumer:
                 raise OutOfRange(partition, self.position(partition)) from None
             except errors.CorruptRecordError as error:
                 return [self._step_over(error)]
+        self._batch_starts = {partition: batch[0].offset for partition, batch in batches.items()}
         if batches or timeout_s:
             self._positioned_at = self._assignments.count if batches else assignments
         return [
@@ -243,6 +245,9 @@ class PythonConsumer:
             try:
                 self.client.commit(committable(offsets))
             except (errors.CommitFailedError, errors.RebalanceInProgressError):
+                # A partition that comes back keeps its position, so the batch might never be committed.
+                for partition in self._batch_starts.keys() & self.client.assignment():
+                    self.client.seek(partition, self._batch_starts[partition])
                 return False
         return True
 

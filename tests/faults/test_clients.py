@@ -9,7 +9,7 @@ from kafka.protocol.producer import EndTxnRequest, ProduceRequest
 from gampo.daemon.broker import transactions
 from gampo.daemon.broker.interface import BrokerTrouble
 from gampo.daemon.broker.python_client import PythonConsumer, PythonProducer
-from gampo.daemon.records import Output, Partition
+from gampo.daemon.records import Output, Partition, next_offsets
 from tests.support.meddling import always_cutting
 from tests.support.site import eventually
 
@@ -47,3 +47,15 @@ def test_a_producer_closed_with_records_unsent_leaves_no_thread(own_site, mended
     producer.client.send(own_site.topics.feedback, b"value")
     producer.close()
     eventually(lambda: not sender.is_alive(), 30)
+
+
+def test_a_batch_whose_commit_was_refused_is_delivered_again(site):
+    site.create_topics()
+    kafka = site.config.kafka
+    with closing(PythonConsumer(kafka, kafka.group, "evicted")) as consumer:
+        consumer.subscribe(site.topics.messages)
+        site.send(b"only")
+        batch = eventually(lambda: consumer.poll(1, 10))
+        site.cluster.remove_member(kafka.group, "evicted")
+        assert not consumer.commit(next_offsets(batch))
+        assert eventually(lambda: consumer.poll(1, 10), patience_s=20) == batch
