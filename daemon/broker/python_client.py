@@ -27,6 +27,7 @@ from gampo.daemon.records import Output, Partition, Record
 
 CONNECT_TIMEOUT_MS = 5_000
 REQUEST_TIMEOUT_MS = 15_000
+JOIN_TIMEOUT_MS = 2_500
 CLOSE_TIMEOUT_S = 2
 
 # Trying again cannot help with these.
@@ -126,6 +127,15 @@ def committable(offsets: Mapping[Partition, int]) -> dict[TopicPartition, Offset
     return {TopicPartition(*partition): OffsetAndMetadata(at, "", -1) for partition, at in offsets.items()}
 
 
+def _be_patient_with_joins(consumer: Any) -> None:
+    """kafka-python throws away a join that finishes between two polls, and rebalances the whole group again.
+
+    Any poll may start a join, so that part of each is given time, however briefly it waits for records.
+    """
+    join = consumer._coordinator.poll
+    consumer._coordinator.poll = lambda timeout_ms: join(max(timeout_ms, JOIN_TIMEOUT_MS))
+
+
 class AssignmentCounter(ConsumerRebalanceListener):
     """Runs on the client's I/O thread, so it does nothing but count."""
 
@@ -166,6 +176,7 @@ class PythonConsumer:
             metrics_enabled=False,
             **defaults | options,
         )
+        _be_patient_with_joins(self.client)
 
     @property
     def assignment_count(self) -> int:

@@ -12,7 +12,7 @@ from gampo.daemon.config.schema import Kafka
 from gampo.daemon.logs import Log
 from gampo.daemon.records import Partition, Record
 
-# kafka-python throws away a group join that finishes between two polls.
+# Joining a group, and then finding its offsets, needs polls that wait.
 JOIN_WAIT_S = 0.5
 REST_S = 0.025
 STALL_S = 30

@@ -38,8 +38,9 @@ class Ledger:
         """The learn role's commit order. Before step 1 nothing has changed; after it, nothing is lost."""
         # 1. Lessons, alerts, dead letters and the offsets behind them, in one Kafka transaction.
         offsets = self.offsets | dict(consumed)
+        read_up_to = self._lessons.position
         written = self._transactions.begin(self._outputs(plan))[: len(plan.changes)]
-        if written and self._lessons.reach({self._lessons.partition: min(written) + 1}, 0):
+        if written and min(written) < read_up_to:
             raise BrokerTrouble(f"topic {self._topics.lessons} is shorter than the log that was read from it")
         self._transactions.commit(offsets)
         self.offsets = offsets

@@ -34,6 +34,10 @@ class LessonFollower(Follower):
         self._eraser = Eraser(self._store)
         self._complete_as_of_ms = self._store.database.get("complete_as_of_ms") or 0
 
+    @property
+    def position(self) -> int:
+        return self._positions[self.partition]
+
     def starting_offsets(self, ends: dict[Partition, int]) -> dict[Partition, int]:
         if self.partition not in ends:
             raise BrokerTrouble(f"topic {self.partition.topic} is missing")

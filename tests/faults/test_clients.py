@@ -59,3 +59,11 @@ def test_a_batch_whose_commit_was_refused_is_delivered_again(site):
         site.cluster.remove_member(kafka.group, "evicted")
         assert not consumer.commit(next_offsets(batch))
         assert eventually(lambda: consumer.poll(1, 10), patience_s=20) == batch
+
+
+def test_a_join_is_not_thrown_away_by_polls_that_do_not_wait(site):
+    site.create_topics()
+    with closing(PythonConsumer(site.config.kafka, site.config.kafka.group)) as consumer:
+        consumer.subscribe(site.topics.messages)
+        eventually(lambda: consumer.poll(0, 1) == [] and consumer.is_member, patience_s=20)
+        assert consumer.client.group_metadata().generation_id == 1

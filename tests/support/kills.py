@@ -7,7 +7,7 @@ from gampo.daemon.broker.cluster import Cluster
 from gampo.daemon.broker.python_client import PythonProducer
 from tests.support.site import PATIENCE_S
 
-# The test broker now and then sits out a rebalance's whole timeout, which is this setting.
+# Bounds a rebalance that waits for a member which was killed in the middle of it.
 SHORT_REBALANCES = {"GAMPO_KAFKA__MAX_POLL_INTERVAL_S": "15"}
 
 

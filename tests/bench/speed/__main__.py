@@ -5,14 +5,21 @@ import os
 import tempfile
 from pathlib import Path
 
+from tests.bench import library_speed
 from tests.bench.corpora import DEFAULT_FOLDER
-from tests.bench.speed import commands, daemons
+from tests.bench.speed import commands, daemons, watches
+
+
+def library(folder, corpora, scale):
+    print("\n### The library\n")
+    library_speed.compare(library_speed.CORPORA, corpora)
+
 
 SECTIONS = {
     section.__name__: section
     for section in (
-        *(commands.classify, commands.mail, commands.train),
-        *(daemons.backlog, daemons.latency, daemons.learner),
+        *(library, commands.classify, commands.mail, commands.train),
+        *(daemons.backlog, daemons.latency, daemons.learner, watches.watches),
         *(commands.others, commands.growth),
     )
 }
