@@ -1,5 +1,7 @@
 """Failures that are reported to a person, by what that person can do about them."""
 
+from collections.abc import Collection, Iterable
+
 
 class GampoError(Exception):
     """The work cannot go on. The message names the cause and, where there is one, the remedy."""
@@ -23,3 +25,9 @@ class Refusal(Exception):
         super().__init__(f"{reason}: {detail}")
         self.reason = reason
         self.detail = detail
+
+
+def require_known(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise UsageError(f"there is no {kind} named {name}; there are: {', '.join(known) or 'none'}")

@@ -9,7 +9,7 @@ from kafka import IsolationLevel, KafkaAdminClient, OffsetSpec, TopicPartition, 
 from kafka.admin import ConfigResource, ConfigResourceType, MemberToRemove
 
 from gampo.daemon.broker.interface import BrokerTrouble
-from gampo.daemon.broker.python_client import CONNECT_TIMEOUT_MS, connect, translated
+from gampo.daemon.broker.python_connection import CONNECT_TIMEOUT_MS, connect, translated
 from gampo.daemon.config.schema import Kafka
 from gampo.daemon.records import Partition
 

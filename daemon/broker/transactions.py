@@ -4,13 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from gampo.daemon.background import in_background
 from gampo.daemon.broker.interface import BrokerTrouble
-from gampo.daemon.broker.python_client import (
-    REQUEST_TIMEOUT_MS,
-    PythonConsumer,
-    PythonProducer,
-    committable,
-    translated,
-)
+from gampo.daemon.broker.python_client import PythonConsumer, PythonProducer, committable
+from gampo.daemon.broker.python_connection import REQUEST_TIMEOUT_MS, translated
 from gampo.daemon.config.schema import Kafka
 from gampo.daemon.records import Output, Partition
 

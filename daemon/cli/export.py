@@ -9,7 +9,7 @@ import msgspec
 
 from gampo.daemon.cli.options import configured
 from gampo.daemon.cli.output import counted, note
-from gampo.daemon.errors import GampoError, UsageError
+from gampo.daemon.errors import GampoError, require_known
 
 if TYPE_CHECKING:
     from gampo.daemon.config.schema import Config
@@ -40,8 +40,7 @@ def command(config: "Config", file: Path, names: tuple[str, ...]) -> None:
             )
         classifiers = {entry.name: entry.generation for entry in store.entries(ClassifierEntry)}
         generations = classifiers | {entry.name: entry.generation for entry in store.entries(WatchEntry)}
-        for name in set(names) - generations.keys():
-            raise UsageError(f"there is no classifier or watch named {name}; see `gampo status`")
+        require_known("classifier or watch", names, generations)
         with (
             nullcontext(sys.stdout.buffer)
             if str(file) == "-"

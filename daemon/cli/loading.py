@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gampo.daemon.config.schema import DEFAULT_MODEL, Config
-from gampo.daemon.errors import GampoError, UsageError
+from gampo.daemon.errors import GampoError, require_known
 from gampo.daemon.state.database import Database
 from gampo.daemon.state.entries import ClassifierEntry
 from gampo.daemon.state.models import build_model
@@ -18,16 +18,13 @@ def load_models(config: Config, names: Sequence[str] = ()) -> dict[str, Model | 
     with Database(config.store.path) as database, database.transaction("DEFERRED"):
         store = Store(database)
         entries = {entry.name: entry for entry in store.entries(ClassifierEntry)}
+        require_known("classifier", names, entries | config.classifiers)
         for name in names or config.classifiers or sorted(entries):
             if name in entries:
                 models[name] = build_model(store, config, entries[name])
-            elif name in config.classifiers:
+            else:
                 labels = config.classifiers[name].labels
                 models[name] = new_model(DEFAULT_MODEL, labels) if labels else None
-            else:
-                raise UsageError(
-                    f"there is no classifier named {name}; there are: {', '.join(entries) or 'none'}"
-                )
     if not models:
         raise GampoError(f"{config.store.path} has no classifier yet: run `gampo train FILE`")
     return models

@@ -5,7 +5,7 @@ import click
 from gampo.daemon.cli.changes import finish
 from gampo.daemon.cli.options import classifiers_option, configured
 from gampo.daemon.cli.output import spinner
-from gampo.daemon.errors import GampoError, UsageError
+from gampo.daemon.errors import GampoError, require_known
 from gampo.model.catalog import STREAMING_MODELS
 
 if TYPE_CHECKING:
@@ -26,10 +26,7 @@ def command(config: "Config", classifiers: tuple[str, ...], model: str | None) -
 
     with open_desk(config) as desk:
         current = {entry.name: entry.generation.model for entry in desk.store.entries(ClassifierEntry)}
-        for name in set(classifiers) - current.keys():
-            raise UsageError(
-                f"there is no classifier named {name}; there are: {', '.join(current) or 'none'}"
-            )
+        require_known("classifier", classifiers, current)
         if not current:
             raise GampoError(f"{config.store.path} has no classifier yet: run `gampo train FILE`")
         refits = [

@@ -9,7 +9,7 @@ from gampo.daemon.cli.inputs import file_options
 from gampo.daemon.cli.options import Decorated, configured, files_argument, json_option
 from gampo.daemon.cli.output import counted, note, print_json, print_rows, print_table
 from gampo.daemon.cli.rows import open_inputs
-from gampo.daemon.errors import UsageError
+from gampo.daemon.errors import UsageError, require_known
 from gampo.daemon.reading.settings import FileOptions
 
 if TYPE_CHECKING:
@@ -104,8 +104,7 @@ def remove(config: "Config", name: str) -> None:
 
     if name in config.watches:
         raise UsageError(f"watch {name} is defined in the configuration file; take it out there first")
-    if name not in stored_watches(config):
-        raise UsageError(f"there is no watch named {name}; see `gampo watch list`")
+    require_known("watch", [name], stored_watches(config))
     with open_desk(config) as desk:
         desk.submit([Remove(name)])
         if finish(desk):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gampo.daemon.cli.loading import load_models
 from gampo.daemon.config.schema import Config, WatchSettings
-from gampo.daemon.errors import UsageError
+from gampo.daemon.errors import UsageError, require_known
 from gampo.daemon.reading.feedback import match_label
 from gampo.daemon.state.database import Database
 from gampo.daemon.state.entries import BACKGROUND_GENERATION, ClassifierEntry, WatchEntry
@@ -30,8 +30,7 @@ def known_watches(config: Config) -> dict[str, WatchSettings]:
 
 def select_watches(config: Config, names: Sequence[str]) -> dict[str, WatchSettings]:
     watches = known_watches(config)
-    for name in set(names) - watches.keys():
-        raise UsageError(f"there is no watch named {name}; there are: {', '.join(watches) or 'none'}")
+    require_known("watch", names, watches)
     return {name: watches[name] for name in names or watches}
 
 
@@ -63,8 +62,7 @@ def check_sources(config: Config, store: Store, settings: WatchSettings) -> None
     """A watch on a misspelt classifier or label would just stay silent."""
     labels = {name: classifier.labels for name, classifier in config.classifiers.items()}
     labels |= {entry.name: entry.labels for entry in store.entries(ClassifierEntry)}
+    require_known("classifier", settings.classifiers(), labels)
     for name, label in ((settings.classifier, settings.label), (settings.exclude_spam, SPAM_LABEL)):
-        if name is not None and name not in labels:
-            raise UsageError(f"there is no classifier named {name}; there are: {', '.join(labels) or 'none'}")
         if name is not None and labels[name] and not match_label(label or "", labels[name]):
             raise UsageError(f"{name} has no label {label}; it has: {', '.join(labels[name])}")

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 from kafka import KafkaAdminClient
 
-from gampo.daemon.broker.python_client import connect
+from gampo.daemon.broker.python_connection import connect
 from gampo.daemon.demo.local_broker import LocalBroker
 from tests.support.proxy import Proxy
 from tests.support.site import Site
