@@ -1,6 +1,7 @@
 """Connects any of kafka-python's clients, and turns its errors into gampo's two kinds."""
 
 import logging
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -36,6 +37,9 @@ LASTING_ERRORS: dict[type[Exception], str] = {
 def translated(doing: str) -> Iterator[None]:
     try:
         yield
+    except struct.error as error:
+        # kafka-python cannot decode the empty assignment that a group's leader may leave a member with.
+        raise BrokerTrouble(f"Kafka sent too short an answer while {doing}: {error}") from None
     except errors.KafkaError as error:
         for kind, remedy in LASTING_ERRORS.items():
             if isinstance(error, kind) or isinstance(error.__cause__, kind):
