@@ -1,5 +1,8 @@
 """The `gampo` command. Each subcommand imports its machinery only when it runs, so help stays quick."""
 
+import atexit
+import gc
+import os
 import sys
 from importlib import import_module
 
@@ -8,6 +11,8 @@ import click
 from gampo.daemon.cli.options import config_option, database_option
 from gampo.daemon.errors import GampoError
 from gampo.daemon.escaping import printable
+
+ALLOCATIONS_PER_COLLECTION = 100_000
 
 COMMAND_MODULES = {
     "demo": "demo",
@@ -52,6 +57,11 @@ def gampo(**locations: object) -> None:
 
 
 def main() -> None:
+    # Imports and batches allocate many objects and next to no cycles, and none need collecting at exit.
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)
+    # gampo multiplies no matrices, and an idle BLAS thread pool spins.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         gampo()
     except GampoError as error:

@@ -34,7 +34,6 @@ CLOSE_S = 3
 # Longer than any one step of a healthy worker, a write that times out included.
 STALLED_S = 180
 SWITCH_INTERVAL_S = 0.001
-ALLOCATIONS_PER_COLLECTION = 100_000
 M_ARENA_MAX = -8  # from glibc's malloc.h
 
 log = Log(__name__)
@@ -153,9 +152,8 @@ def _stop_all(workers: Sequence[Worker], patience_s: float) -> list[Worker]:
 
 
 def _tune_interpreter() -> None:
-    # Batches allocate many short-lived objects and next to no cycles.
+    # What has been imported stays for good, and need not be looked through again.
     gc.freeze()
-    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     # A correction passes through several threads, and each would wait this long behind a busy one.
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     if platform.libc_ver()[0] == "glibc":

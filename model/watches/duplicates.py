@@ -34,8 +34,9 @@ class RecentStories:
         return len(self._stories)
 
     def seen(self, watch: str, sketch: bytes) -> bool:
-        similar = {story for key in _keys(watch, sketch) for story in self._by_key.get(key, ())}
-        return any(story.watch == watch and are_copies(story.sketch, sketch) for story in similar)
+        stories = [story for key in _keys(watch, sketch) for story in self._by_key.get(key, ())]
+        similar = {story.sketch for story in stories if story.watch == watch}
+        return sketch in similar or any(are_copies(other, sketch) for other in similar)
 
     def remember(self, watch: str, sketch: bytes, time_s: float) -> None:
         story = _Story(watch, sketch, time_s)

@@ -77,7 +77,10 @@ def _without_byline(found: re.Match[str]) -> str:
 
 def _split(document: Document) -> tuple[str, str]:
     """The headline, if there is one, and the body; both without wire tags and bylines."""
-    text = _BYLINE.sub(_without_byline, normalize("NFKC", document.displayed()[:MAX_TEXT_CHARS]))
+    text = normalize("NFKC", document.displayed()[:MAX_TEXT_CHARS])
+    # The pattern has no fixed start, so it is slow to find that a story has no byline.
+    if "By" in text or "BY" in text or "ting by" in text:
+        text = _BYLINE.sub(_without_byline, text)
     if first_word := _WORD_START.search(text):
         text = text[first_word.start() :]
     if tags := _LEADING_TAGS.match(text):
@@ -94,12 +97,29 @@ def _digest(data: bytes) -> int:
 
 
 @compiled
-def _lowest_hashes(words: Ints, run: int, bits: int) -> Ints:
-    """Distinct hashes of each `run` neighbouring words, in ascending order."""
+def _hash_runs(words: Ints, run: int, bits: int) -> Ints:
+    """A hash of each `run` neighbouring words."""
     hashes = np.zeros(max(0, len(words) - run + 1), np.uint64)
     for shift in range(run):
         hashes = (hashes ^ words[shift : shift + len(hashes)].astype(np.uint64)) * _MIXER
-    return np.unique((hashes >> np.uint64(64 - bits)).astype(np.int64))
+    return (hashes >> np.uint64(64 - bits)).astype(np.int64)
+
+
+def _lowest_hashes(words: Ints, run: int, bits: int) -> Ints:
+    """Distinct, and in ascending order. numpy's sort is several times quicker than numba's."""
+    hashes = _hash_runs(words, run, bits)
+    hashes.sort()
+    return _distinct(hashes)
+
+
+@compiled
+def _distinct(ascending: Ints) -> Ints:
+    kept = 0
+    for value in ascending:
+        if kept == 0 or value != ascending[kept - 1]:
+            ascending[kept] = value
+            kept += 1
+    return ascending[:kept]
 
 
 def sketch(document: Document) -> bytes:
