@@ -66,7 +66,8 @@ class Replica:
         return {**known, **{name: self.models[name].classify(documents) for name in needed}}
 
     def learners(self) -> dict[str, Learner]:
-        return {name: self.learner(name) for name in (*self.classifiers, *self.watches, BACKGROUND)}
+        names = (*self.classifiers, *self.watches, *([BACKGROUND] if self.watches else []))
+        return {name: self.learner(name) for name in names}
 
     def learner(self, name: str) -> Learner:
         return self.models[name] if name in self.models else self.watch_set.lessons(name)
