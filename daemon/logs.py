@@ -61,10 +61,10 @@ class RepeatFilter(logging.Filter):
         return True
 
 
-def start_logging(settings: Logging) -> None:
+def start_logging(settings: Logging, *, with_libraries: bool = True) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(Formatter(settings.format == "json"))
-    handler.addFilter(RepeatFilter())
+    handler.addFilter(RepeatFilter() if with_libraries else logging.Filter("gampo"))
     # Libraries stay at WARNING whatever the level: kafka-python prints message bodies at DEBUG.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("gampo").setLevel(settings.level.upper())

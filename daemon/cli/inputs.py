@@ -72,6 +72,9 @@ class Inputs:
         *,
         labelled: bool | None = None,
     ) -> None:
+        for path in paths:
+            if str(path) != "-" and not Path(path).exists():
+                raise GampoError(f"cannot read {path}: no such file or folder")
         self._paths, self._description = paths, description
         self._options = options if labelled is None else msgspec.structs.replace(options, labelled=labelled)
         self.bad_rows = 0
@@ -122,9 +125,6 @@ class Inputs:
         """None stands for a bad row, once it is reported."""
         from gampo.daemon.reading.files import read_rows
 
-        for path in self._paths:
-            if str(path) != "-" and not Path(path).exists():
-                raise GampoError(f"cannot read {path}: no such file or folder")
         with self._progress() as start_file:
             for path in self._paths:
                 for row in read_rows(path, self._options, start_file(path), self._note_drained):

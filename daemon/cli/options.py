@@ -54,7 +54,8 @@ def configured(function: Decorated) -> Decorated:
         from gampo.daemon.logs import start_logging
 
         config = load_config(find_config(config_file), database)
-        start_logging(config.logging)
+        # A command ends in one message that names the cause; a client's attempts would bury it.
+        start_logging(config.logging, with_libraries=config.logging.level == "debug")
         function(config=config, **arguments)
 
     return located(with_config)

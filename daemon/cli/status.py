@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gampo.daemon.cli.options import configured, json_option
-from gampo.daemon.cli.output import print_json, print_table
+from gampo.daemon.cli.output import counted, print_json, print_table
 from gampo.daemon.escaping import printable
 
 if TYPE_CHECKING:
@@ -32,9 +32,8 @@ def command(config: "Config", as_json: bool) -> None:
     )
     print(printable(f"{config.store.path}: {summary['bytes'] / 1e6:,.1f} MB, {place}"))
     if summary["in_cluster"]:
-        print(
-            f"{summary['index_entries']:,} verdicts indexed; {summary['waiting_feedback']:,} feedback waiting"
-        )
+        indexed, waiting = summary["index_entries"], summary["waiting_feedback"]
+        print(f"Verdicts indexed: {indexed:,}. Feedback waiting: {waiting:,}.")
     if summary["has_unsubmitted_lessons"]:
         print("Lessons learnt offline are waiting for the cluster's learner, and are not shown.")
     for kind, title in (("classifiers", "Classifier"), ("watches", "Watch")):
@@ -60,7 +59,6 @@ def _print_details(details: dict[str, Any]) -> None:
     if (details.get("skew") or 0) >= SKEW_WORTH_A_NOTE:
         print(f"  Skewed: the largest class has {details['skew']:,.0f} times the lessons of the smallest.")
     if details.get("judged"):
-        print(
-            f"  Feedback confirmed {details['accuracy']:.1%} of the {details['judged']:,} verdicts it judged,"
-        )
-        print(f"  and corrected {details['corrections']:,} of all {details['verdicts']:,} verdicts.")
+        judged = counted(details["judged"], "verdict")
+        print(f"  Feedback confirmed {details['accuracy']:.1%} of the {judged} it judged,")
+        print(f"  and corrected {details['corrections']:,} of the {details['verdicts']:,} issued.")

@@ -32,7 +32,7 @@ class Content(NamedTuple):
 class FeedbackBatch:
     def __init__(self, replica: Replica, index: Index, reports: Sequence[Report], now_ms: int) -> None:
         self._replica = replica
-        self._reports = reports
+        self._reports = reports = _without_brackets(reports, index)
         self._now_ms = now_ms
         self._targets = Targets(replica)
         self._plan = Plan()
@@ -245,6 +245,22 @@ def resume(waiting: Waiting) -> Report:
         sampled=waiting.sampled,
     )
     return Report(feedback, waiting.record, may_wait=False)
+
+
+def _without_brackets(reports: Sequence[Report], index: Index) -> Sequence[Report]:
+    """A Message-ID copied from its header has angle brackets, which the verdict's id lacks."""
+    ids = {report.request.id or "" for report in reports if isinstance(report.request, Feedback)}
+    bare = {id: id[1:-1] for id in ids if id.startswith("<") and id.endswith(">")}
+    if not bare:
+        return reports
+    seen = index.look_up([*bare, *bare.values()])
+    meant = {id: inner for id, inner in bare.items() if id not in seen and inner in seen}
+    return [
+        report._replace(request=replace(report.request, id=meant[report.request.id]))
+        if isinstance(report.request, Feedback) and report.request.id in meant
+        else report
+        for report in reports
+    ]
 
 
 def _id_of(feedback: Feedback) -> str:

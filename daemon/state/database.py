@@ -137,6 +137,9 @@ class Database:
         # Another thread may be in the middle of a long rewrite.
         self._connection.interrupt()
         with self.lock:
+            # A statement clears the interruption, which would otherwise stop the closing checkpoint too.
+            with suppress(sqlite3.Error):
+                self.execute("SELECT 1")
             self._connection.close()
         self.release()
         if isinstance(error, sqlite3.Error):

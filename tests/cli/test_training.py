@@ -38,6 +38,12 @@ def test_rows_without_ids_are_learnt_once_however_often_they_are_trained(gampo):
     assert sql("SELECT count(*) FROM lessons") == [(3,)]
 
 
+def test_the_file_alone_holds_everything_once_a_command_ends(gampo, trained):
+    assert sorted(path.name for path in Path().glob("gampo.db*")) == ["gampo.db", "gampo.db.lock"]
+    gampo("train", "missing.csv", "--db", "other.db", status=1)
+    assert not list(Path().glob("other.db*"))
+
+
 def test_classifying_never_learns(gampo, rows_file, trained):
     before = Path("gampo.db").read_bytes()
     first, second = gampo("classify", rows_file([{"text": "zzqx"}] * 2), "--json").json

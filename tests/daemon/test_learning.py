@@ -100,6 +100,18 @@ def test_feedback_waits_for_its_message_across_a_restart(site):
     eventually(lambda: daemon.labels() == {"late": "spam"} and not daemon.metric("gampo_waiting_feedback"))
 
 
+def test_a_message_id_is_found_with_or_without_its_brackets(site):
+    daemon = site.instance().run()
+    site.send(
+        b"From: a@example.org\nSubject: Hi\nMessage-ID: <one@example.org>\n\nHello\n",
+        {"id": "<b>", "text": "b"},
+    )
+    site.verdicts(2)
+    site.feedback({"id": "<one@example.org>", "label": "spam"}, {"id": "<b>", "label": "ham"})
+    site.settle(daemon)
+    assert daemon.labels() == {"one@example.org": "spam", "<b>": "ham"}
+
+
 def test_a_reused_id_never_teaches_the_wrong_text(site):
     daemon = site.instance().run()
     site.send({"id": "twin", "text": CLEAR_HAM}, {"id": "twin", "text": CLEAR_SPAM})
