@@ -47,7 +47,7 @@ SAVED_FORMS = {
     "array.json": json.dumps(RECORDS),
     "pretty.json": json.dumps(RECORDS, indent=2),
     "objects.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
-    "a.jsonl.gz": gzip.compress(JSONL.encode()),
+    "a.jsonl.gz": gzip.compress(JSONL.encode(), mtime=0),
     "a.csv.xz": lzma.compress(CSV.encode()),
     "unnamed": bz2.compress(JSONL.encode(), 1),
     "header.csv": "label,text\n" + CSV,
@@ -192,7 +192,7 @@ def test_a_folder_per_label_holds_maildirs_mails_and_texts(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.jsonl.gz", gzip.compress(JSONL.encode())[:-12], "cut short"),
+        ("a.jsonl.gz", gzip.compress(JSONL.encode(), mtime=0)[:-12], "cut short"),
         ("a.json", json.dumps(RECORDS)[:-1], "ends inside an array"),
         ("a.xlsx", b"PK\3\4\0\0", "save the sheet as CSV"),
         ("a.eml", mail(), "--label"),
