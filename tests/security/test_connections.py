@@ -58,7 +58,7 @@ def client(either_client):
 @pytest.fixture
 def refusal(client, monkeypatch, caplog, capfd):
     """What the user is told of a connection that must fail."""
-    monkeypatch.setattr(python_client, "CONNECT_TIMEOUT_MS", int(SHORT_WAIT_S * 1000))
+    monkeypatch.setattr(python_connection, "CONNECT_TIMEOUT_MS", int(SHORT_WAIT_S * 1000))
     monkeypatch.setattr(confluent_client, "REQUEST_TIMEOUT_S", SHORT_WAIT_S)
 
     def refusal(front, attempt=client.write, **settings):
@@ -197,7 +197,7 @@ def test_the_daemon_exits_on_a_refused_login_and_says_why(site, broker, authorit
 
 @pytest.mark.parametrize("kind", [Cluster, python_client.PythonConsumer, python_client.PythonProducer])
 def test_a_broker_that_is_down_is_worth_another_try_and_leaves_no_thread(monkeypatch, kind):
-    monkeypatch.setattr(python_client, "CONNECT_TIMEOUT_MS", 500)
+    monkeypatch.setattr(python_connection, "CONNECT_TIMEOUT_MS", 500)
     address, before = f"{HOST}:{free_port()}", set(threading.enumerate())
     with pytest.raises(BrokerTrouble, match=address):
         kind(Kafka((address,)))
