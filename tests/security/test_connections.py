@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from cryptography.hazmat.primitives import serialization
 
-from gampo.daemon.broker import confluent_client, python_client
+from gampo.daemon.broker import confluent_client, python_client, python_connection
 from gampo.daemon.broker.clients import adapters_for
 from gampo.daemon.broker.cluster import Cluster
 from gampo.daemon.broker.interface import BrokerTrouble
