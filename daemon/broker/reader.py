@@ -33,8 +33,10 @@ class Reader:
         self._cluster = cluster
         self._max_records = max_records
         self._rest_s = rest_s
+        self._unsettled_since: float | None = None
 
     def read(self, wait_s: float = 0, wake: threading.Event | None = None) -> list[Record]:
+        self._check_joining()
         try:
             records = self._consumer.poll(
                 wait_s if self._consumer.is_settled else JOIN_WAIT_S, self._max_records
@@ -44,6 +46,15 @@ class Reader:
         if not records and not wait_s and self._consumer.is_settled:
             (wake.wait if wake else time.sleep)(self._rest_s)
         return records
+
+    def _check_joining(self) -> None:
+        """A join that is never answered looks like a quiet topic. Leaving and joining afresh ends it."""
+        if self._consumer.is_settled:
+            self._unsettled_since = None
+        elif self._unsettled_since is None:
+            self._unsettled_since = time.monotonic()
+        elif time.monotonic() > self._unsettled_since + STALL_S:
+            raise BrokerTrouble(f"its consumer group has not settled in {STALL_S} s")
 
     def _resume_after(self, gap: OutOfRange) -> Record:
         """Go on from the oldest record that is left, with a stand-in for what was missed."""

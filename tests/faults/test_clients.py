@@ -4,9 +4,10 @@ import threading
 from contextlib import closing
 
 import pytest
+from kafka.protocol.consumer import JoinGroupRequest
 from kafka.protocol.producer import EndTxnRequest, ProduceRequest
 
-from gampo.daemon.broker import transactions
+from gampo.daemon.broker import reader, transactions
 from gampo.daemon.broker.interface import BrokerTrouble
 from gampo.daemon.broker.python_client import PythonConsumer, PythonProducer
 from gampo.daemon.records import Output, Partition, next_offsets
@@ -67,3 +68,14 @@ def test_a_join_is_not_thrown_away_by_polls_that_do_not_wait(site):
         consumer.subscribe(site.topics.messages)
         eventually(lambda: consumer.poll(0, 1) == [] and consumer.is_member, patience_s=20)
         assert consumer.client.group_metadata().generation_id == 1
+
+
+def test_a_join_that_never_settles_is_given_up(own_site, mended_broker, monkeypatch):
+    monkeypatch.setattr(reader, "STALL_S", 1)
+    own_site.create_topics()
+    mended_broker.meddle = always_cutting(JoinGroupRequest)
+    kafka = own_site.config.kafka
+    with closing(PythonConsumer(kafka, kafka.group)) as consumer:
+        consumer.subscribe(own_site.topics.messages)
+        with pytest.raises(BrokerTrouble, match="has not settled"):
+            eventually(reader.Reader(consumer, own_site.cluster, 1).read, patience_s=30)
