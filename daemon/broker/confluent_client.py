@@ -7,17 +7,24 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import confluent_kafka
-from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from gampo.daemon.broker import interface, security
-from gampo.daemon.broker.interface import BrokerTrouble, OutOfRange, choose_partition
+from gampo.daemon.broker.interface import (
+    REQUEST_TIMEOUT_S,
+    BrokerTrouble,
+    FirstOffsets,
+    OutOfRange,
+    choose_partition,
+)
 from gampo.daemon.config.schema import Kafka
 from gampo.daemon.errors import GampoError
-from gampo.daemon.records import Output, Partition, Record
+from gampo.daemon.records import Output, Partition, Record, next_offsets
 
-REQUEST_TIMEOUT_S = 15
 TOKEN_REREAD_S = 300
 PREFETCH_KIB = 4096
+# librdkafka leaves a frozen broker only at a timeout, so these are kept below Kafka's own failover.
+FROZEN_MS = 5000
 
 LASTING_ERRORS = {
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
@@ -70,6 +77,8 @@ def connect(client: type[Any], settings: Kafka, options: dict[str, Any]) -> Any:
         "client.id": "gampo",
         "allow.auto.create.topics": False,
         "reconnect.backoff.max.ms": interface.RECONNECT_MAX_MS,
+        "topic.metadata.refresh.interval.ms": FROZEN_MS // 2,
+        "socket.connection.setup.timeout.ms": FROZEN_MS,
         "security.protocol": security.security_protocol(settings),
         "ssl.ca.location": security.authorities(tls),
         "ssl.certificate.location": tls.certificate_file and str(tls.certificate_file),
@@ -81,7 +90,12 @@ def connect(client: type[Any], settings: Kafka, options: dict[str, Any]) -> Any:
         "logger": logging.getLogger("kafka.librdkafka"),
     }
     if sasl.mechanism == "OAUTHBEARER":
-        options["oauth_cb"] = lambda _: (security.token(sasl), time.time() + TOKEN_REREAD_S)
+        options["oauth_cb"] = lambda _: (
+            security.token(sasl),
+            time.time() + TOKEN_REREAD_S,
+            "",
+            sasl.extensions,
+        )
     with translated("connecting"):
         return client({name: value for name, value in options.items() if value is not None})
 
@@ -90,7 +104,7 @@ class ConfluentConsumer:
     def __init__(self, settings: Kafka, group: str, instance: str) -> None:
         self.is_settled = False
         self._errors: list[Any] = []
-        self._starts: dict[Partition, int] = {}
+        self._positions: dict[Partition, int] = {}
         options = {
             "group.id": group,
             "group.instance.id": instance,
@@ -104,33 +118,45 @@ class ConfluentConsumer:
             ),
             "max.poll.interval.ms": int(settings.max_poll_interval_s * 1000),
             "fetch.wait.max.ms": interface.FETCH_WAIT_MS,
+            # Longer, because a full fetch must fit on a slow link.
+            "socket.timeout.ms": REQUEST_TIMEOUT_S * 1000,
             "fetch.max.bytes": interface.FETCH_BYTES,
-            "receive.message.max.bytes": interface.MAX_RESPONSE_BYTES,
+            # Nothing else tells of a partition that ends in aborted or compacted records.
+            "enable.partition.eof": True,
             "fetch.queue.backoff.ms": 10,
             "queued.max.messages.kbytes": PREFETCH_KIB,
         }
         self._client = connect(confluent_kafka.Consumer, settings, options)
 
-    def subscribe(self, topics: Sequence[str]) -> None:
-        self._client.subscribe(list(topics), on_assign=self._on_assign)
+    def subscribe(self, topics: Sequence[str], first_offsets: FirstOffsets) -> None:
+        self._first_offsets = first_offsets
+        self._client.subscribe(list(topics), on_assign=self._on_assign, on_revoke=self._on_revoke)
 
     def _on_assign(self, client: Any, partitions: list[TopicPartition]) -> None:
-        committed = client.committed(partitions, REQUEST_TIMEOUT_S) if partitions else []
-        for partition in committed:
-            if partition.error:
-                raise KafkaException(partition.error)
-            if partition.offset < 0:
-                partition.offset = OFFSET_BEGINNING
-        self._starts = {Partition(held.topic, held.partition): held.offset for held in committed}
-        client.assign(committed)
+        committed = {}
+        for held in client.committed(partitions, interface.FAILOVER_S) if partitions else []:
+            if held.error:
+                raise KafkaException(held.error)
+            committed[Partition(held.topic, held.partition)] = held.offset
+        self._positions = {**committed, **self._first_offsets([at for at in committed if committed[at] < 0])}
+        self._assign()
         self.is_settled = True
+
+    def _on_revoke(self, client: Any, partitions: list[TopicPartition]) -> None:
+        self.is_settled = False
+        self._positions = {}
+        self._errors.clear()
+
+    def _assign(self) -> None:
+        self._client.assign([TopicPartition(*partition, at) for partition, at in self._positions.items()])
 
     def poll(self, timeout_s: float, max_records: int) -> list[Record]:
         with translated("reading"):
             if self._errors:
                 message = self._errors.pop(0)
                 if message.error().code() == KafkaError._AUTO_OFFSET_RESET:
-                    raise OutOfRange(Partition(message.topic(), message.partition()), message.offset())
+                    partition = Partition(message.topic(), message.partition())
+                    raise OutOfRange(partition, self._positions[partition])
                 raise KafkaException(message.error())
             # consume() waits until it has its full count, so only the first record is waited for.
             messages = self._client.consume(1, timeout_s)
@@ -141,18 +167,26 @@ class ConfluentConsumer:
             for m in messages
             if m.error() is None
         ]
-        if len(records) < len(messages):
-            self._errors += [message for message in messages if message.error()]
+        reached = list(next_offsets(records).items())
+        events = [message for message in messages if message.error()] if len(records) < len(messages) else []
+        for event in events:
+            if event.error().code() == KafkaError._PARTITION_EOF:
+                reached.append((Partition(event.topic(), event.partition()), event.offset()))
+            else:
+                self._errors.append(event)
+        for partition, offset in reached:
+            if partition in self._positions:
+                self._positions[partition] = max(self._positions[partition], offset)
         return records
+
+    def positions(self) -> dict[Partition, int]:
+        return dict(self._positions)
 
     def seek(self, partition: Partition, offset: int) -> None:
         """A partition that has gone out of range refuses to seek, so all are assigned afresh."""
+        self._positions[partition] = offset
         with translated("reading"):
-            for held in self._client.position(self._client.assignment()):
-                if held.offset >= 0:
-                    self._starts[Partition(held.topic, held.partition)] = held.offset
-            self._starts[partition] = offset
-            self._client.assign([TopicPartition(*held, at) for held, at in self._starts.items()])
+            self._assign()
         # Those of other partitions will come again.
         self._errors.clear()
 
@@ -184,6 +218,7 @@ class ConfluentProducer:
             "linger.ms": interface.LINGER_MS,
             "message.max.bytes": 1 << 20,
             "delivery.timeout.ms": interface.DELIVERY_TIMEOUT_S * 1000,
+            "socket.timeout.ms": FROZEN_MS,
             "queue.buffering.max.messages": 0,
             "delivery.report.only.error": True,
             "on_delivery": lambda error, _: self._failures.append(error),

@@ -1,6 +1,6 @@
 """What gampo needs of a Kafka client on its high-volume paths."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Protocol
 from zlib import crc32
 
@@ -10,14 +10,20 @@ from gampo.daemon.records import Output, Partition, Record
 # A backlog on one partition stalls for this long behind each fetch of the idle ones.
 FETCH_WAIT_MS = 100
 FETCH_BYTES = 8 << 20
-# A broker may answer with more than was asked for, and a client that refuses the answer retries in silence.
-MAX_RESPONSE_BYTES = 1 << 30
 PRODUCE_BATCH_BYTES = 256 << 10
 # Every write ends in a flush, so lingering only fills batches and delays nothing.
 LINGER_MS = 50
-DELIVERY_TIMEOUT_S = 60
+REQUEST_TIMEOUT_S = 15
+# At its defaults, Kafka replaces a lost broker in 9 s, or a few more if that was its controller.
+FAILOVER_S = 20
+DELIVERY_TIMEOUT_S = 30
+# New partitions are noticed within this long.
+METADATA_AGE_MS = 10_000
 RECONNECT_MAX_MS = 1000
 HEARTBEATS_PER_SESSION = 10
+
+# Where to read partitions for which the group has no offset.
+FirstOffsets = Callable[[Collection[Partition]], Mapping[Partition, int]]
 
 
 class BrokerTrouble(GampoError):
@@ -25,10 +31,11 @@ class BrokerTrouble(GampoError):
 
 
 class OutOfRange(Exception):
-    def __init__(self, partition: Partition, offset: int) -> None:
+    def __init__(self, partition: Partition, offset: int, cut_at: int | None = None) -> None:
         super().__init__(f"{partition.topic}:{partition.partition} has no offset {offset}")
         self.partition = partition
         self.offset = offset
+        self.cut_at = cut_at
 
 
 class Consumer(Protocol):
@@ -38,16 +45,18 @@ class Consumer(Protocol):
     def is_settled(self) -> bool:
         """False while it is joining its group."""
 
-    def subscribe(self, topics: Sequence[str]) -> None:
-        """A partition without a committed offset is read from its beginning."""
+    def subscribe(self, topics: Sequence[str], first_offsets: FirstOffsets) -> None: ...
 
     def poll(self, timeout_s: float, max_records: int) -> list[Record]:
         """Raises OutOfRange, after which that partition needs a `seek`."""
 
+    def positions(self) -> dict[Partition, int]:
+        """Past every record that `poll` has returned, and past transaction markers and aborted records."""
+
     def seek(self, partition: Partition, offset: int) -> None: ...
 
     def commit(self, offsets: Mapping[Partition, int]) -> bool:
-        """False if the group has moved on, and the records will be delivered again."""
+        """False if the group has moved on, and the records may be delivered again."""
 
     def close(self) -> None: ...
 

@@ -16,7 +16,7 @@ from gampo.daemon.records import Partition, Record, Source
 from gampo.model.document import Document
 
 POLL_RECORDS = 250
-# What it costs to read past one unwanted record. What a seek costs depends on the broker, and is measured.
+# What it costs to read past one unwanted record. What a seek costs depends on the network, and is measured.
 READ_THROUGH_S = 8e-6
 FETCH_BYTES = 128 << 10
 # The client prefetches past the wanted record, and the next request queues behind that one.
@@ -64,7 +64,7 @@ class Originals:
             if records and seek_s is None:
                 seek_s = time.monotonic() - sought_at
             yield from (record for record in records if record.offset in wanted)
-            position = self._consumer.position(partition)
+            position = self._consumer.positions()[partition]
             while offsets and offsets[0] < position:
                 offsets.popleft()
                 deadline = time.monotonic() + STALL_S

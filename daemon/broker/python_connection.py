@@ -1,24 +1,21 @@
 """Connects any of kafka-python's clients, and turns its errors into gampo's two kinds."""
 
-import logging
-import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from kafka import (
-    errors,
-)
-from kafka.net.compat import KafkaNetClient
+from kafka import errors
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
 from gampo.daemon.broker import interface, security
 from gampo.daemon.broker.interface import BrokerTrouble
+from gampo.daemon.broker.python_workarounds import Network, kind_of
 from gampo.daemon.config.schema import Kafka, Sasl
 from gampo.daemon.errors import GampoError
 
 CONNECT_TIMEOUT_MS = 5_000
-REQUEST_TIMEOUT_MS = 15_000
+# The default is less than a single fetch. This is librdkafka's.
+MAX_RESPONSE_BYTES = 100_000_000
 
 # Trying again cannot help with these.
 LASTING_ERRORS: dict[type[Exception], str] = {
@@ -37,14 +34,11 @@ LASTING_ERRORS: dict[type[Exception], str] = {
 def translated(doing: str) -> Iterator[None]:
     try:
         yield
-    except struct.error as error:
-        # kafka-python cannot decode the empty assignment that a group's leader may leave a member with.
-        raise BrokerTrouble(f"Kafka sent too short an answer while {doing}: {error}") from None
     except errors.KafkaError as error:
         for kind, remedy in LASTING_ERRORS.items():
-            if isinstance(error, kind) or isinstance(error.__cause__, kind):
+            if issubclass(kind_of(error), kind):
                 raise GampoError(f"Kafka refused while {doing}: {error}; {remedy}") from None
-        raise BrokerTrouble(f"Kafka failed while {doing}: {error}") from None
+        raise BrokerTrouble(f"Kafka failed while {doing}: {error}") from error
 
 
 class TokenProvider(AbstractTokenProvider):
@@ -54,61 +48,51 @@ class TokenProvider(AbstractTokenProvider):
     def token(self) -> str:
         return security.token(self._sasl)
 
-
-class BootstrapFailures(logging.Handler):
-    """kafka-python raises a bare timeout whatever went wrong, and gives the cause only to its log."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.causes: list[Exception] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.funcName == "_do_bootstrap":
-            self.causes += [value for value in record.args or () if isinstance(value, Exception)]
-
-    def explain(self, settings: Kafka) -> GampoError:
-        problem = f"cannot connect to Kafka at {', '.join(settings.bootstrap_servers)}"
-        for cause in self.causes:
-            if isinstance(cause, GampoError):
-                return cause
-            if remedy := LASTING_ERRORS.get(type(cause)):
-                return GampoError(f"{problem}: {cause}; {remedy}")
-        causes = "".join(f"{text}; " for text in dict.fromkeys(map(str, self.causes)))
-        return BrokerTrouble(
-            f"{problem}: {causes}check that it is up, and kafka.bootstrap_servers, kafka.tls and kafka.sasl"
-        )
+    def extensions(self) -> dict[str, str]:
+        return self._sasl.extensions
 
 
 def connect(client: type[Any], settings: Kafka, **options: Any) -> Any:
-    networks: list[KafkaNetClient] = []
+    networks: list[Network] = []
 
-    def open_network(**config: Any) -> KafkaNetClient:
-        networks.append(KafkaNetClient(**config))
+    def open_network(**config: Any) -> Network:
+        networks.append(Network(**config | {"receive_message_max_bytes": MAX_RESPONSE_BYTES}))
         return networks[-1]
 
-    failures, logger = BootstrapFailures(), logging.getLogger("kafka.net.manager")
-    logger.addHandler(failures)
     try:
-        with translated("connecting"):
-            return client(
-                kafka_client=open_network,
-                bootstrap_servers=list(settings.bootstrap_servers),
-                client_id="gampo",
-                bootstrap_timeout_ms=CONNECT_TIMEOUT_MS,
-                request_timeout_ms=REQUEST_TIMEOUT_MS,
-                reconnect_backoff_max_ms=interface.RECONNECT_MAX_MS,
-                security_protocol=security.security_protocol(settings),
-                ssl_context=security.ssl_context(settings.tls) if settings.tls.in_use else None,
-                sasl_mechanism=settings.sasl.mechanism,
-                sasl_plain_username=settings.sasl.username,
-                sasl_plain_password=security.password(settings.sasl),
-                sasl_oauth_token_provider=TokenProvider(settings.sasl),
-                **options,
-            )
-    except BrokerTrouble:
+        return client(
+            kafka_client=open_network,
+            bootstrap_servers=list(settings.bootstrap_servers),
+            client_id="gampo",
+            bootstrap_timeout_ms=CONNECT_TIMEOUT_MS,
+            request_timeout_ms=interface.REQUEST_TIMEOUT_S * 1000,
+            reconnect_backoff_max_ms=interface.RECONNECT_MAX_MS,
+            metadata_max_age_ms=interface.METADATA_AGE_MS,
+            security_protocol=security.security_protocol(settings),
+            ssl_context=security.ssl_context(settings.tls) if settings.tls.in_use else None,
+            sasl_mechanism=settings.sasl.mechanism,
+            sasl_plain_username=settings.sasl.username,
+            sasl_plain_password=security.password(settings.sasl),
+            sasl_oauth_token_provider=TokenProvider(settings.sasl),
+            **options,
+        )
+    except (errors.KafkaError, GampoError) as error:
+        if not networks:
+            raise
+        causes = list(networks[0].connections.bootstrap_failures.values())
         # A constructor that fails leaves its thread and sockets behind, and an outage brings many tries.
-        for network in networks:
-            network.close()
-        raise failures.explain(settings) from None
-    finally:
-        logger.removeHandler(failures)
+        networks[0].close()
+        raise _explain(settings, causes or [error]) from None
+
+
+def _explain(settings: Kafka, causes: Collection[Exception]) -> GampoError:
+    problem = f"cannot connect to Kafka at {', '.join(settings.bootstrap_servers)}"
+    for cause in causes:
+        if isinstance(cause, GampoError):
+            return cause
+        if remedy := LASTING_ERRORS.get(type(cause)):
+            return GampoError(f"{problem}: {cause}; {remedy}")
+    texts = "".join(f"{text}; " for text in dict.fromkeys(map(str, causes)))
+    return BrokerTrouble(
+        f"{problem}: {texts}check that it is up, and kafka.bootstrap_servers, kafka.tls and kafka.sasl"
+    )

@@ -1,8 +1,8 @@
-"""Polling, the same for every consumer: when to wait on the broker, and what to do about lost offsets."""
+"""Polling, the same for every consumer: when to wait, what to commit, and what to do about lost offsets."""
 
 import threading
 import time
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 
 from gampo.daemon.broker.cluster import Cluster
@@ -29,32 +29,34 @@ class Reader:
     def __init__(
         self, consumer: Consumer, cluster: Cluster, max_records: int, rest_s: float = REST_S
     ) -> None:
-        self._consumer = consumer
+        self.consumer = consumer
         self._cluster = cluster
         self._max_records = max_records
         self._rest_s = rest_s
-        self._unsettled_since: float | None = None
+        self._committed: dict[Partition, int] = {}
 
     def read(self, wait_s: float = 0, wake: threading.Event | None = None) -> list[Record]:
-        self._check_joining()
+        is_settled = self.consumer.is_settled
         try:
-            records = self._consumer.poll(
-                wait_s if self._consumer.is_settled else JOIN_WAIT_S, self._max_records
-            )
+            records = self.consumer.poll(wait_s if is_settled else JOIN_WAIT_S, self._max_records)
         except OutOfRange as gap:
             return [self._resume_after(gap)]
-        if not records and not wait_s and self._consumer.is_settled:
+        if not records and not wait_s and is_settled:
             (wake.wait if wake else time.sleep)(self._rest_s)
         return records
 
-    def _check_joining(self) -> None:
-        """A join that is never answered looks like a quiet topic. Leaving and joining afresh ends it."""
-        if self._consumer.is_settled:
-            self._unsettled_since = None
-        elif self._unsettled_since is None:
-            self._unsettled_since = time.monotonic()
-        elif time.monotonic() > self._unsettled_since + STALL_S:
-            raise BrokerTrouble(f"its consumer group has not settled in {STALL_S} s")
+    def commit(self) -> bool:
+        """Give up everything read so far. False if the group has moved on.
+
+        Transaction markers count too: an offset left before one would show as lag, and later as a loss.
+        """
+        if not self.consumer.is_settled:
+            return False
+        moved = dict(self.consumer.positions().items() - self._committed.items())
+        if moved and not self.consumer.commit(moved):
+            return False
+        self._committed |= moved
+        return True
 
     def _resume_after(self, gap: OutOfRange) -> Record:
         """Go on from the oldest record that is left, with a stand-in for what was missed."""
@@ -62,8 +64,9 @@ class Reader:
         if gap.offset < start:
             detail = f"offsets {gap.offset} to {start - 1} were deleted before they were read"
         else:
+            start = self._resume_after_cut(gap, start)
             detail = (
-                f"offset {gap.offset} is past the end: the topic was recreated or cut; rereading from {start}"
+                f"offset {gap.offset} is past the end: the topic was recreated or cut; reading from {start}"
             )
         log.error(
             "offsets out of range",
@@ -71,8 +74,35 @@ class Reader:
             partition=gap.partition.partition,
             detail=detail,
         )
-        self._consumer.seek(gap.partition, start)
+        self.consumer.seek(gap.partition, start)
         return Record(*gap.partition, start - 1, -1, None, None, fault=(OFFSETS_LOST, detail))
+
+    def _resume_after_cut(self, gap: OutOfRange, start: int) -> int:
+        return start
+
+
+class OnceReader(Reader):
+    """For records that do harm when they are read twice: after a cut, it goes on from the cut."""
+
+    def __init__(
+        self,
+        consumer: Consumer,
+        cluster: Cluster,
+        topics: Sequence[str],
+        max_records: int,
+        rest_s: float = REST_S,
+    ) -> None:
+        super().__init__(consumer, cluster, max_records, rest_s)
+        self._topics = cluster.topics(topics)
+
+    def _resume_after_cut(self, gap: OutOfRange, start: int) -> int:
+        name = gap.partition.topic
+        before, now = self._topics.get(name), self._cluster.topics([name]).get(name)
+        if not (before and now and before.id == now.id):
+            raise BrokerTrouble(f"topic {name} was recreated")
+        if not now.id:
+            return start
+        return self._cluster.ends([gap.partition])[gap.partition] if gap.cut_at is None else gap.cut_at
 
 
 def read_range(
@@ -95,7 +125,8 @@ def read_range(
                 for record in records
                 if record.offset < ends[Partition(record.topic, record.partition)]
             )
-            unread = {partition for partition in unread if consumer.position(partition) < ends[partition]}
+            positions = consumer.positions()
+            unread = {partition for partition in unread if positions[partition] < ends[partition]}
             if records:
                 deadline = time.monotonic() + STALL_S
             elif time.monotonic() > deadline:

@@ -1,6 +1,7 @@
 """TLS and SASL settings, in the terms that both clients share."""
 
 import ssl
+from pathlib import Path
 
 from gampo.daemon.config.loading import read_secret
 from gampo.daemon.config.schema import Kafka, Sasl, Tls
@@ -12,10 +13,17 @@ def security_protocol(settings: Kafka) -> str:
     return f"SASL_{transport}" if settings.sasl.mechanism else transport
 
 
+def verifying_context(ca_file: Path | None = None) -> ssl.SSLContext:
+    """Checks the server's certificate and host name, always, and in the same way on every Python."""
+    context = ssl.create_default_context(cafile=ca_file)
+    # Python 3.13 adds VERIFY_X509_STRICT, which refuses many private authorities that other clients accept.
+    context.verify_flags = ssl.VERIFY_X509_TRUSTED_FIRST | ssl.VERIFY_X509_PARTIAL_CHAIN
+    return context
+
+
 def ssl_context(tls: Tls) -> ssl.SSLContext:
-    """Checks the broker's certificate and host name, always."""
     try:
-        context = ssl.create_default_context(cafile=tls.ca_file)
+        context = verifying_context(tls.ca_file)
         if tls.certificate_file:
             # An empty password keeps OpenSSL from asking for one on the terminal.
             context.load_cert_chain(tls.certificate_file, tls.key_file, key_password(tls) or "")

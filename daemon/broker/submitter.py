@@ -65,9 +65,8 @@ class Submitter:
     def wait(self, keep_waiting: Callable[[int], bool]) -> bool:
         """True once the learner has committed everything sent. `keep_waiting` is told how many are left."""
         end = max(self._offsets, default=-1) + 1
-        while (
-            left := end - self._cluster.committed(self._config.kafka.learner_group).get(self._feedback, 0)
-        ) > 0:
+        group, feedback = self._config.kafka.learner_group, self._feedback
+        while (left := end - self._cluster.committed(group, [feedback]).get(feedback, 0)) > 0:
             if not keep_waiting(left):
                 return False
             time.sleep(CHECK_INTERVAL_S)

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from gampo.daemon.background import in_background
-from gampo.daemon.broker.interface import BrokerTrouble
-from gampo.daemon.broker.python_client import PythonConsumer, PythonProducer, committable
-from gampo.daemon.broker.python_connection import REQUEST_TIMEOUT_MS, translated
+from kafka import OffsetAndMetadata, TopicPartition
+
+from gampo.daemon.broker.cluster import Cluster, Commit
+from gampo.daemon.broker.interface import FAILOVER_S
+from gampo.daemon.broker.python_client import PythonConsumer, PythonProducer
+from gampo.daemon.broker.python_connection import translated
+from gampo.daemon.broker.python_workarounds import within
 from gampo.daemon.config.schema import Kafka
 from gampo.daemon.records import Output, Partition
 
@@ -16,14 +19,15 @@ RETRY_BACKOFF_MS = 20
 class Transactions:
     """After any failure, close this: its successor settles what was left open."""
 
-    def __init__(self, settings: Kafka, consumer: PythonConsumer) -> None:
+    def __init__(self, settings: Kafka, cluster: Cluster, consumer: PythonConsumer) -> None:
         """Fences the previous learner, and settles any transaction that it left open."""
+        cluster.check_transactions(settings.learner_group)
         self._consumer = consumer
         self._producer = PythonProducer(
             settings, transactional_id=settings.learner_group, retry_backoff_ms=RETRY_BACKOFF_MS
         )
         try:
-            with translated("taking over as the learner"):
+            with translated("taking over as the learner, which needs transaction.state.log.min.isr brokers"):
                 self._producer.client.init_transactions()
         except BaseException:
             self.close()
@@ -35,21 +39,20 @@ class Transactions:
             self._producer.client.begin_transaction()
         return self._producer.write(outputs)
 
-    def commit(self, offsets: Mapping[Partition, int]) -> None:
+    def commit(self, commits: Mapping[Partition, Commit]) -> None:
         client = self._producer.client
+        offsets = {
+            TopicPartition(*partition): OffsetAndMetadata(*at, -1) for partition, at in commits.items()
+        }
         # The group's generation goes along, so a learner that has lost the partition is refused here too.
         group = self._consumer.client.group_metadata()
 
         def finish() -> None:
-            with translated("committing a transaction"):
-                client.send_offsets_to_transaction(committable(offsets), group)
-                client.commit_transaction()
+            client.send_offsets_to_transaction(offsets, group)
+            client.commit_transaction()
 
-        # kafka-python waits for these without limit, and drops their requests if a reconnection fails.
-        try:
-            in_background("commit", finish).result(REQUEST_TIMEOUT_MS / 1000)
-        except TimeoutError:
-            raise BrokerTrouble("Kafka did not confirm a transaction in time") from None
+        with translated("committing a transaction"):
+            within(FAILOVER_S, finish)
 
     def close(self) -> None:
         self._producer.close()

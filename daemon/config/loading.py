@@ -96,11 +96,16 @@ def _override(settings: dict[str, Any], name: str, value: str) -> None:
         table = table.setdefault(_spelling_in(table, section), {})
         if not isinstance(table, dict):
             raise UsageError(f"{name} sets a key inside {section}, which is not a table")
-    if value.startswith("[") and key in {*COMMA_LISTS, "examples"} and value.endswith("]"):
+    if sections[-1:] == ["extensions"] and _spelling_in(table, key) not in table:
+        raise UsageError(
+            f'{name} would lose the letter case of its key: set the table, as {{"name": "value"}}'
+        )
+    is_list = key in {*COMMA_LISTS, "examples"} and value.startswith("[") and value.endswith("]")
+    if is_list or key == "extensions":
         try:
             table[key] = msgspec.json.decode(value)
         except msgspec.DecodeError as error:
-            raise UsageError(f"{name} is not a JSON list: {error}") from None
+            raise UsageError(f"{name} is not a JSON {'list' if is_list else 'object'}: {error}") from None
     else:
         table[_spelling_in(table, key)] = value
 

@@ -77,9 +77,18 @@ class Sasl(Section, frozen=True):
     password_file: Path | None = None
     token: str | None = None
     token_file: Path | None = None
+    extensions: dict[str, str] = {}
     allow_plaintext: bool = False
 
     def __post_init__(self) -> None:
+        if self.extensions and self.mechanism != "OAUTHBEARER":
+            raise ValueError("extensions are for OAUTHBEARER only")
+        for name, value in self.extensions.items():
+            # RFC 7628, section 3.1.
+            if name == "auth" or not (re.fullmatch("[A-Za-z]+", name) and re.fullmatch("[ -~]+", value)):
+                raise ValueError(
+                    "an extension needs a name of letters, not auth, and a printable ASCII value"
+                )
         if self.mechanism is None:
             if self.username or self.password or self.password_file or self.token or self.token_file:
                 raise ValueError("credentials are set but mechanism is not")
@@ -103,6 +112,9 @@ class Kafka(Section, frozen=True):
     @property
     def learner_group(self) -> str:
         return f"{self.group}.learn"
+
+    def webhook_group(self, webhook: str) -> str:
+        return f"{self.group}.webhook.{webhook}"
 
     def __post_init__(self) -> None:
         for server in self.bootstrap_servers:

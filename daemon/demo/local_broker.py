@@ -1,14 +1,15 @@
-"""A throwaway Kafka-compatible broker on loopback, for the demo and the tests."""
+"""A throwaway Kafka-compatible broker on loopback, for the demo."""
 
 import os
 import socket
 import subprocess
 import time
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
-from gampo.daemon.errors import GampoError
+from gampo.daemon.errors import GampoError, UsageError
 
 HOST = "127.0.0.1"
 START_S = 20
@@ -32,6 +33,8 @@ def stop_process(process: subprocess.Popen[bytes]) -> int:
 
 class LocalBroker:
     def __init__(self, folder: Path) -> None:
+        if not find_spec("noida_db"):
+            raise UsageError('the demo needs its own broker: in gampo\'s folder, run pip install ".[demo]"')
         self.port = free_port()
         self.address = f"{HOST}:{self.port}"
         self._folder = folder

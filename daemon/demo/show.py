@@ -33,9 +33,9 @@ def run_demo(rows: Sequence[Row], query: str | None) -> None:
     rarest = labels.most_common()[-1][0]
     watch = {"query": query} if query else {"classifier": CLASSIFIER, "label": rarest}
     with ExitStack() as stack:
-        screen = stack.enter_context(Screen(len(rows), query or f"the label {rarest}"))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gampo-demo-")))
         broker = stack.enter_context(LocalBroker(folder / "broker"))
+        screen = stack.enter_context(Screen(len(rows), query or f"the label {rarest}"))
         config = _configure(folder / "config.toml", broker.address, sorted(labels), watch)
         daemon = LocalDaemon(folder).start()
         stack.callback(daemon.stop)

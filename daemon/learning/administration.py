@@ -11,6 +11,7 @@ from gampo.daemon.learning.plan import STEP_LESSONS, Plan
 from gampo.daemon.reading.feedback import match_label
 from gampo.daemon.state.entries import (
     BACKGROUND_GENERATION,
+    LEARNER,
     WATCH_MODEL,
     ClassifierEntry,
     Generation,
@@ -57,6 +58,10 @@ class Administration:
                     return self._forget(command)
                 case commands.Remove(name):
                     return self._remove(name)
+                case commands.NoteProgress(progress):
+                    if progress.group == LEARNER or any(at < 0 for at in progress.offsets.values()):
+                        raise ValueError("progress needs a group, and offsets that are not negative")
+                    self._plan.put(progress)
         except ValueError as error:
             raise Refusal("bad_command", str(error)) from None
         return True

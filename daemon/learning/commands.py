@@ -5,7 +5,7 @@ import msgspec
 from gampo.daemon.errors import Refusal
 from gampo.daemon.reading.feedback import Feedback, encode_feedback, match_label
 from gampo.daemon.records import COMMAND_HEADER, Output
-from gampo.daemon.state.entries import Alerted, ClassifierEntry, Lesson, Waiting, WatchEntry
+from gampo.daemon.state.entries import Alerted, ClassifierEntry, Lesson, Progress, Waiting, WatchEntry
 
 COMMAND_FORMAT = b"1"
 
@@ -63,8 +63,12 @@ class Remove(Tagged, frozen=True, tag="remove"):
     name: str
 
 
+class NoteProgress(Tagged, frozen=True, tag="note-progress"):
+    entry: Progress
+
+
 Definition = Declare | DefineWatch | PauseWatch
-Command = Definition | AdoptLessons | AdoptEntries | StartRefit | ForgetLessons | Remove
+Command = Definition | AdoptLessons | AdoptEntries | StartRefit | ForgetLessons | Remove | NoteProgress
 Request = Command | Feedback
 
 _decoder = msgspec.msgpack.Decoder(Command)

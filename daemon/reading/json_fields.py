@@ -30,7 +30,7 @@ _decode = msgspec.json.Decoder().decode
 def parse_object(value: bytes | str) -> Record:
     try:
         record = _decode(value)
-    except (ValueError, RecursionError):
+    except (msgspec.DecodeError, ValueError, RecursionError):
         record = _parse_dialect(value)
     if type(record) is not dict:
         raise Refusal("bad_json", 'expected one JSON object, such as {"id": "m1", "text": "..."}')
@@ -47,7 +47,7 @@ def _parse_dialect(value: bytes | str) -> Any:
         raise Refusal("bad_json", f"not valid JSON: {error.msg} (character {error.pos + 1})") from None
     except UnicodeError:
         raise Refusal("bad_json", "the JSON is not valid UTF-8 (for a file, see --encoding)") from None
-    except ValueError:
+    except (msgspec.DecodeError, ValueError):
         raise Refusal("bad_json", "the JSON holds a number that is out of range") from None
     except RecursionError:
         raise Refusal("too_deep", "the JSON is nested too deeply") from None

@@ -9,6 +9,7 @@ from itertools import islice
 import msgspec
 
 from gampo.daemon.broker.originals import Originals
+from gampo.daemon.broker.progress import as_progress
 from gampo.daemon.broker.python_client import PythonConsumer
 from gampo.daemon.errors import GampoError, Refusal
 from gampo.daemon.learning.alerts import AlertGate, sample_stream
@@ -21,13 +22,17 @@ from gampo.daemon.service.lessons import LessonFollower
 from gampo.daemon.service.reports import read_reports
 from gampo.daemon.service.sightings import SightingFollower
 from gampo.daemon.service.worker import Shared
-from gampo.daemon.state.entries import LogIdentity, Waiting, new_token
+from gampo.daemon.state.entries import LogIdentity, Progress, Waiting, new_token
 from gampo.model.watches.definition import BACKGROUND
 
 # Between two polls, no kind of work goes on for much longer than this.
 TURN_S = 1
 TIMER_INTERVAL_S = 0.5
 FEWEST_REPORTS = 32
+# The other groups' offsets are copied to the log this often.
+COPY_INTERVAL_S = 2
+# Only a write closes a segment, and forgotten text stays until its segment is closed.
+WRITES_PER_SEGMENT = 24
 
 _candidate_decoder = msgspec.json.Decoder(Candidate)
 
@@ -41,7 +46,7 @@ class ActiveLearner:
         consumer: PythonConsumer,
         lessons: LessonFollower,
         sightings: SightingFollower,
-        beat: Callable[[], None],
+        beat: Callable[[str], None],
     ) -> None:
         self._shared = shared
         self._consumer = consumer
@@ -51,7 +56,10 @@ class ActiveLearner:
         self._candidates = Partition(shared.config.topics.candidates, 0)
         self._gate: AlertGate | None = None
         self._may_be_over_limits = True
-        self._timers_due = 0.0
+        self._timers_due = self._copy_due = 0.0
+        config = shared.config
+        self._groups = [config.kafka.group, *map(config.kafka.webhook_group, config.webhooks)]
+        self._group_topics = shared.cluster.topics([*config.topics.messages, config.topics.alerts])
         self._reports_per_turn = FEWEST_REPORTS
         with ExitStack() as stack:
             self._ledger = stack.enter_context(closing(Ledger(shared, consumer, lessons, beat)))
@@ -61,17 +69,15 @@ class ActiveLearner:
             self.close = stack.pop_all().close
 
     def _take_over(self) -> None:
-        """The predecessor is fenced by now, so the offsets and the log read here are final."""
         shared, store = self._shared, self._shared.replica.store
-        inputs = [self._feedback, self._candidates]
-        for partition, start in shared.cluster.starts(inputs).items():
-            committed = self._consumer.committed(partition)
-            self._ledger.offsets[partition] = start if committed is None else committed
+        self._ledger.recover()
+        for partition in self._ledger.offsets:
             self._rewind(partition)
-        self._ledger.catch_up(shared.cluster.ends([self._lessons.partition], with_open_transactions=True))
+        plan = Plan()
         if not store.entries(LogIdentity):
-            identity = LogIdentity(new_token())
-            self._commit(Plan({identity.key: identity}))
+            plan.put(LogIdentity(new_token()))
+        # Even an empty plan gives the group its offsets back.
+        self._commit(plan)
         shared.index.stop_expecting()
         shared.index.expect([waiting.id for waiting in store.entries(Waiting)])
 
@@ -171,6 +177,7 @@ class ActiveLearner:
             self._timers_due = time.monotonic() + TIMER_INTERVAL_S
             if plan := self._teacher.plan_old_alerts():
                 self._commit(plan)
+            self._keep_up_progress()
         if is_due or self._shared.index.has_arrivals:
             self._settle_waiting()
         if plan := self._teacher.plan_refit():
@@ -181,6 +188,30 @@ class ActiveLearner:
             self._may_be_over_limits = False
             if plan := self._teacher.plan_expiry():
                 self._commit(plan)
+
+    def _keep_up_progress(self) -> None:
+        """Between two batches, the consumer can only be ahead by markers and aborted records."""
+        offsets = self._ledger.offsets
+        passed = {at: offset for at, offset in self._consumer.positions().items() if offset > offsets[at]}
+        quiet_ms = 1000 * (time.monotonic() - self._ledger.written_at)
+        if passed or quiet_ms > self._shared.topic_facts.segment_age_ms / WRITES_PER_SEGMENT:
+            self._commit(Plan(), passed)
+        if time.monotonic() > self._copy_due:
+            self._copy_due = time.monotonic() + COPY_INTERVAL_S
+            self.copy_group_offsets()
+
+    def copy_group_offsets(self) -> None:
+        """So that their loss neither raises nor posts old alerts again."""
+        noted = {entry.key: entry for entry in self._shared.replica.store.entries(Progress)}
+        plan = Plan()
+        for group in self._groups:
+            for entry in as_progress(group, self._shared.cluster.committed(group), self._group_topics):
+                if (old := noted.get(entry.key)) and old.topic_id == entry.topic_id:
+                    entry = msgspec.structs.replace(entry, offsets=old.offsets | entry.offsets)
+                if entry != old:
+                    plan.put(entry)
+        if plan:
+            self._commit(plan)
 
     def _settle_waiting(self) -> None:
         if waiting := self._teacher.waiting_to_settle():

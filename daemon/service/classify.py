@@ -7,11 +7,11 @@ from contextlib import closing
 import numpy as np
 
 from gampo.daemon.broker.clients import adapters_for
-from gampo.daemon.broker.interface import Consumer, Producer
+from gampo.daemon.broker.interface import Producer
 from gampo.daemon.broker.reader import Reader
 from gampo.daemon.learning.teacher import now_ms
 from gampo.daemon.logs import Log
-from gampo.daemon.records import Record, next_offsets
+from gampo.daemon.records import Record
 from gampo.daemon.service.enrolment import Enrolment
 from gampo.daemon.service.metrics import NO_LABEL
 from gampo.daemon.service.scoring import Scored, Scorer
@@ -51,15 +51,16 @@ class Classify(Worker):
             reader = Reader(consumer, self.shared.cluster, BATCH_RECORDS)
             records: list[Record] = []
             while True:
-                records = reader.read(BUSY_WAIT_S if records else 0)
+                records = self.read(reader, BUSY_WAIT_S if records else 0)
                 self._has_joined |= consumer.is_settled
                 if not self._has_work():
                     return
                 if records:
-                    self._process(records, producer, consumer)
-                self.beat()
+                    self._process(records, producer, reader)
+                else:
+                    reader.commit()
 
-    def _process(self, records: list[Record], producer: Producer, consumer: Consumer) -> None:
+    def _process(self, records: list[Record], producer: Producer, reader: Reader) -> None:
         """The commit order of the classify role. A crash between any two steps only repeats verdicts."""
         started = time.monotonic()
         # 1. Score, changing nothing.
@@ -68,7 +69,7 @@ class Classify(Worker):
         producer.write(scored.outputs)
         self._count(records, scored, time.monotonic() - started)
         # 3. Only now give up the messages.
-        if not consumer.commit(next_offsets(records)):
+        if not reader.commit():
             log.info("the group rebalanced before a commit, so some verdicts may be repeated")
 
     def _count(self, records: list[Record], scored: Scored, duration_s: float) -> None:

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from gampo.daemon.broker.interface import BrokerTrouble
 from gampo.daemon.broker.python_client import PythonConsumer
-from gampo.daemon.broker.reader import OFFSETS_LOST, STALL_S, Reader
+from gampo.daemon.broker.reader import OFFSETS_LOST, Reader
 from gampo.daemon.learning.teacher import now_ms
 from gampo.daemon.records import Partition, Record
 from gampo.daemon.service.worker import Shared, Worker
@@ -66,33 +66,21 @@ class Follower(Worker):
             reader = Reader(consumer, cluster, self.max_records, self.rest_s)
             while True:
                 self._export_lag(ends)
-                self._catch_up(reader, consumer, ends)
+                while not self._has_reached(ends):
+                    self._step(reader, HURRIED_WAIT_S * 10)
+                    self._export_lag(ends)
                 self.caught_up(asked_ms)
                 self.has_caught_up = True
                 next_check = time.monotonic() + CHECK_INTERVAL_S
                 while time.monotonic() < next_check:
-                    self.beat()
-                    self._step(reader, consumer, HURRIED_WAIT_S if self._awaited.is_set() else 0)
+                    self._step(reader, HURRIED_WAIT_S if self._awaited.is_set() else 0)
                 if sorted(cluster.partitions(self._topics)) != sorted(self.partitions):
                     return
                 asked_ms, ends = now_ms(), cluster.ends(self.partitions)
 
-    def _catch_up(self, reader: Reader, consumer: PythonConsumer, ends: dict[Partition, int]) -> None:
-        """A consumer whose fetches keep failing says nothing of it, and looks like a quiet topic."""
-        deadline = time.monotonic() + STALL_S
-        while not self._has_reached(ends):
-            before = self._positions
-            self._step(reader, consumer, HURRIED_WAIT_S * 10)
-            self._export_lag(ends)
-            self.beat(is_working=self._positions != before)
-            if self._positions != before:
-                deadline = time.monotonic() + STALL_S
-            elif time.monotonic() > deadline:
-                raise BrokerTrouble(f"Kafka sent nothing of {self._topics[0]} for {STALL_S} s")
-
-    def _step(self, reader: Reader, consumer: PythonConsumer, wait_s: float) -> None:
-        records = reader.read(wait_s, self._awaited)
-        positions = {partition: consumer.position(partition) for partition in self.partitions}
+    def _step(self, reader: Reader, wait_s: float) -> None:
+        records = self.read(reader, wait_s, self._awaited)
+        positions = reader.consumer.positions()
         if records or positions != self._positions:
             self.take(records, positions)
             self._move_to(positions)

@@ -2,10 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
+from gampo.daemon.broker.interface import BrokerTrouble
 from gampo.daemon.broker.python_client import PythonConsumer
-from gampo.daemon.broker.reader import Reader
+from gampo.daemon.broker.reader import OnceReader, Reader
 from gampo.daemon.learning.commands import Request
 from gampo.daemon.learning.declarations import declare_config
 from gampo.daemon.learning.joining import clear_submissions, submissions
@@ -15,7 +16,7 @@ from gampo.daemon.records import Partition, Record
 from gampo.daemon.service.active_learner import ActiveLearner
 from gampo.daemon.service.lessons import LessonFollower
 from gampo.daemon.service.sightings import SightingFollower
-from gampo.daemon.service.worker import Shared, Worker
+from gampo.daemon.service.worker import Shared, Stopped, Worker
 
 BUSY_WAIT_S = 0.01
 
@@ -37,25 +38,22 @@ class Learn(Worker):
         # Joining can take the partition from a working learner, so be ready to work first.
         self.wait_until(lambda: self._lessons.has_caught_up and self._sightings.has_caught_up)
         kafka, topics = self.config.kafka, self.config.topics
-        with self.in_group(
-            kafka.learner_group, [topics.feedback, topics.candidates], PythonConsumer
-        ) as consumer:
-            reader = Reader(consumer, self.shared.cluster, STEP_LESSONS)
+        inputs = [topics.feedback, topics.candidates]
+        with self.in_group(kafka.learner_group, inputs, PythonConsumer) as consumer:
+            reader = OnceReader(consumer, self.shared.cluster, inputs, STEP_LESSONS)
             while True:
                 if consumer.is_member and consumer.owns(Partition(topics.feedback, 0)):
                     self._lead(consumer, reader)
                 else:
                     self.has_started |= consumer.is_member
-                    reader.read()
-                self.beat()
+                    self.read(reader)
 
     def _lead(self, consumer: PythonConsumer, reader: Reader) -> None:
         """Until the next rebalance, after which someone else may have led."""
         assignment = consumer.assignment_count
 
         def poll(wait_s: float) -> list[Record] | None:
-            self.beat()
-            records = reader.read(wait_s)
+            records = self.read(reader, wait_s)
             return records if consumer.is_member and consumer.assignment_count == assignment else None
 
         with closing(
@@ -75,6 +73,10 @@ class Learn(Worker):
                 records = []
                 while (records := poll(BUSY_WAIT_S if records else 0)) is not None:
                     learner.step(records)
+            except Stopped:
+                with suppress(BrokerTrouble):
+                    learner.copy_group_offsets()
+                raise
             finally:
                 self.shared.metrics.learner_active.set(0)
 

@@ -28,7 +28,6 @@ class LessonFollower(Follower):
     def __init__(self, shared: Shared) -> None:
         super().__init__("lessons", shared, (shared.config.topics.lessons,))
         self.partition = Partition(shared.config.topics.lessons, 0)
-        self.last_applied_offset = -1
         self._replica = shared.replica
         self._store = shared.replica.store
         self._eraser = Eraser(self._store)
@@ -96,8 +95,6 @@ class LessonFollower(Follower):
             )
         definitions = self._replica.classifiers
         self._replica.apply(dict(map(decode_change, records)), log_offset=positions[self.partition])
-        if records:
-            self.last_applied_offset = records[-1].offset
         if self._replica.classifiers is not definitions:
             self.shared.metrics.follow_definitions()
 

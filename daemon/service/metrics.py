@@ -95,15 +95,14 @@ class Metrics:
             for label in entry.labels:
                 self.messages.labels(name, label)
                 self.expired.labels(name, label)
-        for watch in watches - self._watches:
-            self.alerts_sent.labels(watch)
-            for reason in SUPPRESSION_REASONS:
-                self.alerts_suppressed.labels(watch, reason)
-            for label in WATCH_LABELS:
-                self.alerts_judged.labels(watch, label)
-        for watch in self._watches - watches:
-            for counter in (self.alerts_sent, self.alerts_suppressed, self.alerts_judged):
-                counter.remove_by_labels({"watch": watch})
+        for watch in watches ^ self._watches:
+            series = [
+                (self.alerts_sent, [watch]),
+                *((self.alerts_suppressed, [watch, reason]) for reason in SUPPRESSION_REASONS),
+                *((self.alerts_judged, [watch, label]) for label in WATCH_LABELS),
+            ]
+            for counter, labels in series:
+                counter.labels(*labels) if watch in watches else counter.remove(*labels)
         self._watches = watches
 
     def _counter(self, name: str, documentation: str, *labels: str) -> Counter:

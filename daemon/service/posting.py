@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 import msgspec
 
+from gampo.daemon.broker.security import verifying_context
 from gampo.daemon.config.loading import read_secret
 from gampo.daemon.config.schema import Webhook
 from gampo.daemon.errors import UsageError
@@ -59,7 +60,7 @@ class Receiver:
         for handler in (
             urllib.request.ProxyHandler(proxies),
             urllib.request.HTTPHandler(),
-            urllib.request.HTTPSHandler(),
+            urllib.request.HTTPSHandler(context=verifying_context()),
         ):
             self._opener.add_handler(handler)
 

@@ -82,12 +82,14 @@ class Supervisor:
             sightings = SightingFollower(shared)
             learn = Learn(shared, lessons, sightings)
             self._supporting.append(sightings)
-            self._committing += [learn, *(Webhook(shared, name) for name in shared.config.webhooks)]
+            self._committing += [Webhook(shared, name) for name in shared.config.webhooks]
+        # It stops after those, to note how far they got.
+        self._learning: list[Worker] = [learn] if learn else []
         enrolment = Enrolment(shared, lessons, learn, config_file, reload_config)
         self._committing.append(enrolment)
         if "classify" in roles:
             self._committing.append(Classify(shared, enrolment))
-        self._workers = self._supporting + self._committing
+        self._workers = self._supporting + self._learning + self._committing
 
     def not_ready(self) -> str | None:
         return next(filter(None, (worker.not_ready() for worker in self._workers)), None)
@@ -133,9 +135,10 @@ class Supervisor:
 
     def stop(self) -> None:
         has_failed = sys.exception() is not None
-        for worker in _stop_all(
-            self._committing, CLOSE_S if has_failed or self._monitor.trouble else FINISH_BATCH_S
-        ):
+        patience_s = CLOSE_S if has_failed or self._monitor.not_ready() else FINISH_BATCH_S
+        deadline = time.monotonic() + patience_s
+        unfinished = _stop_all(self._committing, patience_s)
+        for worker in unfinished + _stop_all(self._learning, max(CLOSE_S, deadline - time.monotonic())):
             log.warning("left a batch unfinished; it will be delivered again", worker=worker.name)
         _stop_all(self._supporting, CLOSE_S)
 

@@ -1,15 +1,16 @@
 """Posts alerts to a webhook as a consumer of the alert topic, so a slow receiver delays only itself."""
 
+import time
 from contextlib import closing
+from typing import NamedTuple
 
 import msgspec
 
 from gampo.daemon.broker.python_client import PythonConsumer, PythonProducer
-from gampo.daemon.broker.reader import Reader
-from gampo.daemon.config.schema import Kafka
+from gampo.daemon.broker.reader import OnceReader
 from gampo.daemon.errors import Refusal
 from gampo.daemon.logs import Log
-from gampo.daemon.records import Alert, Record, next_offsets
+from gampo.daemon.records import Alert, Partition, Record, Source
 from gampo.daemon.service.metrics import WEBHOOK_FAILED
 from gampo.daemon.service.posting import Receiver
 from gampo.daemon.service.worker import Shared, Worker
@@ -23,62 +24,74 @@ log = Log(__name__)
 _alert_decoder = msgspec.json.Decoder(Alert)
 
 
+class Attempt(NamedTuple):
+    number: int = 1
+    due: float = 0
+
+
 class Webhook(Worker):
     def __init__(self, shared: Shared, name: str) -> None:
         super().__init__(f"webhook.{name}", shared)
         self._webhook = name
         self._settings = shared.config.webhooks[name]
         self._receiver = Receiver(name, self._settings)
-
-    def _open_consumer(self, kafka: Kafka, group: str, instance: str) -> PythonConsumer:
-        # One alert may take all its attempts between two polls.
-        attempts_s = self._settings.attempts * (LONGEST_RETRY_S + self._settings.timeout_s)
-        patient = msgspec.structs.replace(kafka, max_poll_interval_s=kafka.max_poll_interval_s + attempts_s)
-        return PythonConsumer(patient, group, instance)
+        self._retries: dict[Source, Attempt] = {}
+        # Any member of the group may be waiting for the receiver.
+        self.grace_s = self._settings.timeout_s
 
     def session(self) -> None:
+        self.wait_until(lambda: self.shared.replica.is_loaded)
         kafka, topics = self.config.kafka, [self.config.topics.alerts]
+        patient = msgspec.structs.replace(kafka, max_poll_interval_s=kafka.max_poll_interval_s + self.grace_s)
         with (
             closing(PythonProducer(kafka)) as producer,
-            self.in_group(f"{kafka.group}.{self.name}", topics, self._open_consumer) as consumer,
+            self.in_group(
+                kafka.webhook_group(self._webhook), topics, lambda _, *names: PythonConsumer(patient, *names)
+            ) as consumer,
         ):
-            reader = Reader(consumer, self.shared.cluster, max_records=1, rest_s=REST_S)
+            reader = OnceReader(consumer, self.shared.cluster, topics, max_records=1, rest_s=REST_S)
             while True:
-                for record in reader.read():
+                for record in self.read(reader):
                     try:
-                        self._handle(record)
+                        if not self._handle(record):
+                            # It comes again, and meanwhile the group can rebalance.
+                            consumer.seek(Partition(record.topic, record.partition), record.offset)
+                            self.stopping.wait(FIRST_RETRY_S)
                     except Refusal as refusal:
                         producer.write([self.shared.dead_letter(record, refusal)])
                         self.shared.metrics.dead_letters.labels(refusal.reason).inc()
-                    consumer.commit(next_offsets([record]))
-                self.beat()
+                reader.commit()
 
-    def _handle(self, record: Record) -> None:
+    def _handle(self, record: Record) -> bool:
+        """False if it is to be tried again."""
         if record.fault:
             raise Refusal(*record.fault)
         try:
             alert = _alert_decoder.decode(record.value or b"")
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise Refusal(WEBHOOK_FAILED, f"not an alert: {error}") from None
-        if alert.webhook == self._webhook:
-            self._deliver(alert)
+        if alert.webhook != self._webhook:
+            return True
+        attempt = self._retries.pop(record.source, Attempt())
+        if retry := attempt if time.monotonic() < attempt.due else self._post(alert, attempt.number):
+            self._retries[record.source] = retry
+        return not retry
 
-    def _deliver(self, alert: Alert) -> None:
-        attempt = 1
-        while failure := self._receiver.post(alert):
-            if not failure.may_pass or attempt == self._settings.attempts:
-                self._count("failed")
-                log.error(
-                    "gave up on a post", webhook=self._webhook, alert_id=alert.alert_id, cause=failure.cause
-                )
-                raise Refusal(WEBHOOK_FAILED, f"{self._webhook}: {failure.cause}, attempt {attempt}")
-            self._count("retried")
-            self.stopping.wait(
-                min(LONGEST_RETRY_S, max(FIRST_RETRY_S * 2 ** (attempt - 1), failure.retry_after_s))
+    def _post(self, alert: Alert, attempt: int) -> Attempt | None:
+        """Returns the next attempt, if one is needed."""
+        failure = self._receiver.post(alert)
+        if not failure:
+            self._count("delivered")
+            return None
+        if not failure.may_pass or attempt == self._settings.attempts:
+            self._count("failed")
+            log.error(
+                "gave up on a post", webhook=self._webhook, alert_id=alert.alert_id, cause=failure.cause
             )
-            self.beat()
-            attempt += 1
-        self._count("delivered")
+            raise Refusal(WEBHOOK_FAILED, f"{self._webhook}: {failure.cause}, attempt {attempt}")
+        self._count("retried")
+        pause_s = min(LONGEST_RETRY_S, max(FIRST_RETRY_S * 2 ** (attempt - 1), failure.retry_after_s))
+        return Attempt(attempt + 1, time.monotonic() + pause_s)
 
     def _count(self, outcome: str) -> None:
         self.shared.metrics.webhook_posts.labels(self._webhook, outcome).inc()

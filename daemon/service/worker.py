@@ -5,25 +5,31 @@ import sqlite3
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from gampo.daemon.broker.cluster import Cluster
 from gampo.daemon.broker.interface import BrokerTrouble, Consumer
+from gampo.daemon.broker.progress import noted_offsets
+from gampo.daemon.broker.reader import STALL_S, Reader
 from gampo.daemon.broker.topics import TopicFacts
 from gampo.daemon.config.schema import Config, Kafka
 from gampo.daemon.errors import Refusal
 from gampo.daemon.logs import Log
-from gampo.daemon.records import Output, Record, dead_letter
+from gampo.daemon.records import Output, Partition, Record, dead_letter
 from gampo.daemon.service.metrics import Metrics
+from gampo.daemon.service.stalls import StallDetector
 from gampo.daemon.state.database import explain_failure, is_busy
+from gampo.daemon.state.entries import Progress
 from gampo.daemon.state.index import Index
 from gampo.daemon.state.replica import Replica
 
 FIRST_PAUSE_S = 0.25
-LONGEST_PAUSE_S = 5
+LONGEST_PAUSE_S = 2
+# A worker that has got nowhere for this long is not ready.
+STUCK_S = 5
 # A session that has kept going this long has got over whatever ended the last one.
 RECOVERED_AFTER_S = 10
 WAIT_STEP_S = 0.05
@@ -45,6 +51,8 @@ class Shared:
     topic_facts: TopicFacts = None  # type: ignore[assignment]
     # When the monitor last found a topic gone. Offsets that were read before then may mean nothing.
     topic_lost_at: float = -math.inf
+    # Where each partition ended when the monitor last looked.
+    ends: dict[Partition, int] = field(default_factory=dict)
 
     def dead_letter(self, record: Record, refusal: Refusal) -> Output:
         return dead_letter(
@@ -57,30 +65,46 @@ class Stopped(Exception):
 
 
 class Worker(threading.Thread):
+    # How much longer than usual one of its steps may rightly take.
+    grace_s: float = 0
+
     def __init__(self, name: str, shared: Shared) -> None:
         super().__init__(name=name, daemon=True)
         self.shared = shared
         self.config = shared.config
         self.stopping = threading.Event()
         self.failure: Exception | None = None
-        self.last_beat = time.monotonic()
+        self.last_beat = self._last_progress = time.monotonic()
+        self._waiting_for: str | None = None
+        self._waiting_since = 0.0
+        self._stalls = StallDetector()
         self.trouble: Exception | None = None
         self.troubled_since: float | None = None
         self._session_start = 0.0
         shared.metrics.restarts.labels(name)
 
     def session(self) -> None:
-        """Connect, then loop, calling `beat` every time round. Nothing in memory outlives it."""
+        """Connect, then loop, calling `read` or `beat` every time round. Nothing in memory outlives it."""
         raise NotImplementedError
 
     def not_ready(self) -> str | None:
         """What keeps this worker from doing its job, if anything."""
-        return f"{self.name} is starting again: {self.trouble}" if self.trouble else None
+        if self.trouble:
+            return f"{self.name} is starting again: {self.trouble}"
+        if self.is_alive() and time.monotonic() > self._last_progress + STUCK_S + self.grace_s:
+            cause = (
+                f"waiting for {self._waiting_for}"
+                if self._waiting_for
+                else f"in one step for over {STUCK_S} s"
+            )
+            return f"{self.name} is stuck {cause}"
+        return None
 
     def run(self) -> None:
         pause_s = FIRST_PAUSE_S
         while not self.stopping.is_set():
-            self._session_start = self.last_beat = time.monotonic()
+            self._session_start = self.last_beat = self._last_progress = time.monotonic()
+            self._waiting_for, self._stalls = None, StallDetector()
             try:
                 self.session()
             except Stopped:
@@ -97,17 +121,31 @@ class Worker(threading.Thread):
                 log.warning("will try again", worker=self.name, problem=str(trouble))
                 self.stopping.wait(pause_s)
 
-    def beat(self, is_working: bool = True) -> None:
+    def beat(self, waiting_for: str | None = None) -> None:
         """The loop itself proves that it is alive, and stops only here, between two commits."""
         if self.stopping.is_set():
             raise Stopped
         if self.shared.topic_lost_at > self._session_start:
             raise BrokerTrouble("a topic was deleted")
-        self.last_beat = time.monotonic()
-        if self.troubled_since and is_working:
-            self.trouble = None
-            if self.last_beat > self._session_start + RECOVERED_AFTER_S:
+        now = self.last_beat = time.monotonic()
+        if not self._waiting_for:
+            self._waiting_since = now
+        self._waiting_for = waiting_for
+        if not waiting_for:
+            self._last_progress, self.trouble = now, None
+            if now > self._session_start + RECOVERED_AFTER_S:
                 self.troubled_since = None
+        elif now > self._waiting_since + STALL_S + self.grace_s:
+            raise BrokerTrouble(f"waited {STALL_S} s for {waiting_for}")
+
+    def read(self, reader: Reader, wait_s: float = 0, wake: threading.Event | None = None) -> list[Record]:
+        """Beats first, so that nothing is read and then left."""
+        self.beat(self._stalls.waiting_for(reader.consumer, self.shared.ends))
+        started = time.monotonic()
+        records = reader.read(wait_s, wake)
+        if not records:
+            self._stalls.idle_s += time.monotonic() - started
+        return records
 
     @contextmanager
     def in_group(
@@ -115,10 +153,17 @@ class Worker(threading.Thread):
     ) -> Iterator[C]:
         """Joins under this instance's name, so a restart need not wait for its old self to expire."""
         cluster, name = self.shared.cluster, self.shared.instance_name
+
+        def first_offsets(partitions: Collection[Partition]) -> dict[Partition, int]:
+            if not partitions:
+                return {}
+            noted = noted_offsets(self.shared.replica.store.entries(Progress), group, cluster.topics(topics))
+            return {at: noted.get(at, start) for at, start in cluster.starts(partitions).items()}
+
         cluster.remove_member(group, name)
         try:
             with closing(open_consumer(self.config.kafka, group, name)) as consumer:
-                consumer.subscribe(topics)
+                consumer.subscribe(topics, first_offsets)
                 yield consumer
         finally:
             # A named member does not leave by closing. In an outage, trying would only add a timeout.

@@ -17,6 +17,7 @@ import sqlite_utils
 from gampo.daemon.errors import GampoError
 from gampo.daemon.state.schema import APPLICATION_ID, FORMAT_VERSION, migrations
 
+OLDEST_SQLITE = (3, 34)
 BUSY_TIMEOUT_MS = 5_000
 CACHE_KIB = 16_384
 MAX_IDLE_WAL_BYTES = 16 << 20
@@ -28,6 +29,8 @@ T = TypeVar("T")
 
 def explain_failure(path: Path, error: sqlite3.Error) -> GampoError:
     remedies = {
+        sqlite3.SQLITE_ERROR: f"check that SQLite {sqlite3.sqlite_version} here has the JSON functions, "
+        "and that no other program has changed the tables",
         sqlite3.SQLITE_FULL: "free some disk space and start again",
         sqlite3.SQLITE_IOERR: "check the disk and its free space, then start again",
         sqlite3.SQLITE_BUSY: "another program holds a write lock on it",
@@ -63,6 +66,11 @@ class Database:
         self.lock = threading.RLock()
         self._lock_file = Path(f"{path.resolve()}.lock")
         self._claim: sqlite3.Connection | None = None
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise GampoError(
+                f"gampo needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this Python has "
+                f"{sqlite3.sqlite_version}: use a newer system or build of Python"
+            )
         if not create and not path.exists():
             raise GampoError(f"no database at {path}: `gampo train FILE` makes one, or name it with --db")
         try:

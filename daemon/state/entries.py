@@ -11,7 +11,7 @@ from gampo.daemon.records import Output, Record
 from gampo.model.catalog import TOKENISER_VERSION
 from gampo.model.document import Document
 
-LOG_FORMAT = 1
+LOG_FORMAT = 2
 
 Key = tuple[str, ...]
 
@@ -121,7 +121,22 @@ class Erasure(Tagged, frozen=True, tag="erasure"):
     token: str
 
 
-Entry = LogIdentity | ClassifierEntry | WatchEntry | Lesson | Waiting | Alerted | Erasure
+# In place of a group: whatever their group is called, all learners of one log go on from the same place.
+LEARNER = ""
+
+
+class Progress(Tagged, frozen=True, tag="progress"):
+    """How far a consumer group has got in a topic. Kafka's own record of that expires, and can be deleted."""
+
+    key_fields = ("group", "topic")
+
+    group: str
+    topic: str
+    topic_id: str
+    offsets: dict[int, int]  # by partition
+
+
+Entry = LogIdentity | ClassifierEntry | WatchEntry | Lesson | Waiting | Alerted | Erasure | Progress
 
 # None is a tombstone.
 Changes = dict[Key, Entry | None]

@@ -17,7 +17,7 @@ CHUNK_ENTRIES = 16
 CHECKSUM_BITS = 32
 MS_PER_HOUR = 3_600_000
 
-ADD_VERDICTS = "ON CONFLICT DO UPDATE SET verdicts = verdicts + excluded.verdicts"
+ADD_VERDICTS = "ON CONFLICT ({}) DO UPDATE SET verdicts = verdicts + excluded.verdicts"
 
 _chunk_decoder = msgspec.json.Decoder(list[tuple[str, str, str, str | None, str, int, int]])
 
@@ -68,7 +68,9 @@ class Index:
                 self._add_to_segment(sightings[start : start + capacity], capacity, now_ms)
             self._database.insert("REPLACE INTO index_offsets", [(*key, at) for key, at in offsets.items()])
             counts = Counter([sighting.classifier for sighting in sightings])
-            self._database.insert("INSERT INTO verdict_counts", list(counts.items()), ADD_VERDICTS)
+            self._database.insert(
+                "INSERT INTO verdict_counts", list(counts.items()), ADD_VERDICTS.format("classifier")
+            )
             self.expire(now_ms)
             if self._expected:
                 self._arrived |= self._expected.intersection([sighting.id for sighting in sightings])
@@ -99,8 +101,8 @@ class Index:
         self._database.insert(
             "INSERT INTO index_segments",
             [(segment, len(entries), now_ms, now_ms, last_chunk + len(chunks))],
-            "ON CONFLICT DO UPDATE SET entries = entries + excluded.entries, last_ms = excluded.last_ms,"
-            " last_chunk = excluded.last_chunk",
+            "ON CONFLICT (segment) DO UPDATE SET entries = entries + excluded.entries,"
+            " last_ms = excluded.last_ms, last_chunk = excluded.last_chunk",
         )
 
     def expire(self, now_ms: int) -> None:
@@ -155,7 +157,9 @@ class Index:
                 [(seen.id, seen.hash, seen.classifier, seen.segment) for seen, _, _ in judgements],
             )
             self._database.insert(
-                "INSERT INTO confusion", [(*cell, n) for cell, n in cells.items()], ADD_VERDICTS
+                "INSERT INTO confusion",
+                [(*cell, n) for cell, n in cells.items()],
+                ADD_VERDICTS.format("classifier, predicted, actual, sampled"),
             )
 
     def expect(self, ids: Collection[str]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from gampo.daemon.state.database import Database, json_list
-from gampo.daemon.state.entries import Changes, Entry, Key, Lesson, Tagged
+from gampo.daemon.state.entries import Changes, Entry, Key, Lesson, Progress, Tagged
 from gampo.model.document import Document, FieldKind
 
 LESSON_COLUMNS = (
@@ -73,8 +73,10 @@ class Store:
 
     def clear(self) -> None:
         with self.database.transaction():
-            for table in ("lessons", "entries", "class_sums", "word_sums"):
+            for table in ("lessons", "class_sums", "word_sums"):
                 self.database.execute(f"DELETE FROM {table}")
+            # A log overwrites these with its own, and one that is being republished has no other.
+            self.database.execute("DELETE FROM entries WHERE kind != ?", Progress.kind())
             self.database.set(log_offset=None)
         self._wal_holds_forgotten = True
 

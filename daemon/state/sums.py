@@ -10,8 +10,9 @@ from gampo.model.contribution import word_statistics
 from gampo.model.text import spell_words
 from gampo.model.watches.definition import BACKGROUND
 
-ADD_TO_CLASS = "ON CONFLICT DO UPDATE SET lessons = lessons + excluded.lessons"
-ADD_TO_WORD = f"{ADD_TO_CLASS}, sum_x = sum_x + excluded.sum_x, sum_log_x = sum_log_x + excluded.sum_log_x"
+ADD_TO_CLASS = "ON CONFLICT (generation, label) DO UPDATE SET lessons = lessons + excluded.lessons"
+ADD_TO_WORD = """ON CONFLICT (generation, label, key) DO UPDATE SET lessons = lessons + excluded.lessons,
+    sum_x = sum_x + excluded.sum_x, sum_log_x = sum_log_x + excluded.sum_log_x"""
 
 
 def update_sums(database: Database, removed: Sequence[Lesson], added: Sequence[Lesson]) -> None:

@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from gampo.daemon.demo.local_broker import LocalBroker
+from tests.support.apache_kafka import ApacheKafka
 from tests.support.site import Site, eventually
 from tests.support.tracer_words import spelt, traced_in, tracer_text
 
@@ -91,7 +91,7 @@ def main():
     chance = random.Random(options.seed)
     with (
         tempfile.TemporaryDirectory() as folder,
-        LocalBroker(Path(folder) / "broker") as broker,
+        ApacheKafka(Path(folder) / "broker") as broker,
         Site(broker.address, Path(folder)) as site,
     ):
         daemon = site.instance(config=CONFIG + "\n".join(["[limits]", *options.limit])).run()

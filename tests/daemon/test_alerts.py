@@ -1,41 +1,12 @@
 """Watches, from the message topic to alerts and webhooks."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
-
-from gampo.daemon.demo.local_broker import free_port
 from tests.support.samples import CLEAR_SPAM, SAMPLE
 from tests.support.site import SPAM_CLASSIFIER, eventually
 
 HARBOURS = "[watches.harbours]\nquery = '(harbour OR port) AND NOT \"port wine\"'\n"
 STORM = "Harbour closed by storm"
-
-
-@pytest.fixture
-def receiver():
-    """A webhook receiver on loopback that is down until `start` is called."""
-
-    class Receiver(BaseHTTPRequestHandler):
-        port, posts, servers = free_port(), [], []
-
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            self.posts.append((self.path, body))
-            self.send_response(410 if self.path == "/gone" else 200)
-            self.end_headers()
-
-        @classmethod
-        def start(cls):
-            cls.servers.append(ThreadingHTTPServer(("127.0.0.1", cls.port), cls))
-            threading.Thread(target=cls.servers[0].serve_forever, daemon=True).start()
-
-    yield Receiver
-    for server in Receiver.servers:
-        server.shutdown()
-        server.server_close()
 
 
 def test_copies_alert_once_across_partitions_restarts_and_instances(site):

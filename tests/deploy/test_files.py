@@ -12,7 +12,7 @@ from tests.deploy.prometheus import DEPLOY, METRICS_PAGE, RULES, needs_prometheu
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text().replace("\\\n", " ")
 IMAGE_ENVIRONMENT = dict(pair.split("=") for pair in shlex.split(re.search("^ENV (.*)", DOCKERFILE, re.M)[1]))
 IMAGE_PORT = load_config(None, environment=IMAGE_ENVIRONMENT).metrics.address[1]
-LONGEST_STOP_S = supervisor.FINISH_BATCH_S + supervisor.CLOSE_S
+LONGEST_STOP_S = supervisor.FINISH_BATCH_S + 2 * supervisor.CLOSE_S
 SERVICES = read_yaml("compose/compose.yaml")["services"]
 KAFKA = read_yaml("compose/kafka.yaml")["services"]["kafka"]
 POD = read_yaml("kubernetes/statefulset.yaml")["spec"]["template"]["spec"]

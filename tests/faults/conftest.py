@@ -1,49 +1,33 @@
-import os
-from contextlib import closing
-
 import pytest
-from kafka import KafkaAdminClient
 
-from gampo.daemon.broker.python_connection import connect
-from gampo.daemon.demo.local_broker import LocalBroker
-from tests.support.proxy import Proxy
+from tests.support.apache_kafka import ApacheKafka
+from tests.support.relay import Relay
 from tests.support.site import Site
 
 
-@pytest.fixture
-def broker(tmp_path):
-    with LocalBroker(tmp_path / "broker") as broker:
-        yield broker
+@pytest.fixture(scope="session")
+def relayed_kafka(real_kafka, tmp_path_factory):
+    """One node, and the relay that its second listener sends clients through."""
+    with Relay() as relay:
+        listeners, advertised = {"RELAYED": "PLAINTEXT"}, {"RELAYED": relay.port}
+        with ApacheKafka(
+            tmp_path_factory.mktemp("kafka"), listeners=listeners, advertised=advertised
+        ) as kafka:
+            relay.broker_port = kafka.nodes[1].ports["RELAYED"]
+            yield kafka, relay
 
 
 @pytest.fixture
-def mended_broker(broker):
-    with Proxy(broker) as proxy:
-        yield proxy
-
-
-@pytest.fixture
-def own_site(mended_broker, tmp_path):
-    """For a test that stops its broker, or meddles with its requests."""
-    with Site(mended_broker.address, tmp_path) as site:
+def site(relayed_kafka, tmp_path):
+    with Site(relayed_kafka[0].address, tmp_path) as site:
         yield site
 
 
 @pytest.fixture
-def proxy(broker, own_site):
-    """One that only the daemons use, and not the test's own clients."""
-    with Proxy(broker) as proxy:
-        own_site.environment["GAMPO_KAFKA__BOOTSTRAP_SERVERS"] = proxy.address
-        yield proxy
-
-
-@pytest.fixture
-def bootstrap_servers(request):
-    """The test broker gets aborted transactions and dead members right only behind the proxy."""
-    return os.environ.get("GAMPO_TEST_BOOTSTRAP_SERVERS") or request.getfixturevalue("mended_broker").address
-
-
-@pytest.fixture
-def admin(site):
-    with closing(connect(KafkaAdminClient, site.config.kafka)) as admin:
-        yield admin
+def relay(relayed_kafka, site):
+    """The site's daemons go through it, and the test's own clients do not."""
+    relay = relayed_kafka[1]
+    site.environment["GAMPO_KAFKA__BOOTSTRAP_SERVERS"] = relay.address
+    forward = relay.meddle
+    yield relay
+    relay.meddle = forward

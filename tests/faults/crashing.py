@@ -7,9 +7,10 @@ import threading
 
 from kafka import KafkaProducer
 
-from gampo.daemon.broker.python_client import PythonConsumer, PythonProducer
+from gampo.daemon.broker.python_client import PythonProducer
 from gampo.daemon.cli import main
 from gampo.daemon.service import learn
+from gampo.daemon.service.classify import Classify
 from gampo.daemon.service.ledger import Ledger
 from gampo.daemon.service.scoring import Scorer
 from gampo.daemon.state.database import Database
@@ -70,8 +71,8 @@ def write_half(write, producer, outputs):
 STEPS = {
     "scored": lambda: after(Scorer, "score"),
     "half-written": lambda: wrap(PythonProducer, "write", write_half),
-    "acknowledged": lambda: before(PythonConsumer, "commit"),
-    "offsets-committed": lambda: after(PythonConsumer, "commit"),
+    "acknowledged": lambda: after(PythonProducer, "write", lambda: on_thread("classify")),
+    "offsets-committed": lambda: after(Classify, "_process"),
     "planned": lambda: before(KafkaProducer, "begin_transaction", learning),
     "lessons-in-transaction": lambda: before(KafkaProducer, "send_offsets_to_transaction", learning),
     "offsets-in-transaction": lambda: before(KafkaProducer, "commit_transaction", learning),

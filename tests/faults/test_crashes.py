@@ -4,9 +4,9 @@ import signal
 import sys
 from pathlib import Path
 
-from tests.support.kills import SHORT_REBALANCES, is_learner, kill_at_random, last_words
+from tests.support.kills import is_learner, kill_at_random
 from tests.support.samples import SAMPLE
-from tests.support.site import PATIENCE_S, Site, eventually
+from tests.support.site import PATIENCE_S, eventually
 from tests.support.workload import CONFIG, Workload
 
 
@@ -40,15 +40,6 @@ def test_a_crash_between_any_two_steps_of_learning_loses_and_repeats_nothing(sit
     workload.check(daemon.start())
 
 
-def test_a_broker_that_withholds_committed_lessons_stops_the_learner(broker, tmp_path):
-    # Without the proxy, the test broker does so after any aborted transaction.
-    with Site(broker.address, tmp_path) as site:
-        workload, daemon = Workload(site), site.instance(config=CONFIG)
-        workload.send()
-        crash_at("lessons-in-transaction", daemon)
-        assert "does not deliver it" in last_words(daemon.start())
-
-
 def test_lessons_trained_offline_survive_crashes_while_they_are_handed_over(site):
     daemon = site.instance()
     # Enough for several transactions.
@@ -65,7 +56,6 @@ def test_lessons_trained_offline_survive_crashes_while_they_are_handed_over(site
 
 
 def test_three_instances_agree_after_kills_a_paused_learner_and_rebalances(site):
-    site.environment |= SHORT_REBALANCES
     workload = Workload(site, seed=6)
     instances = [site.instance(name, CONFIG).start() for name in "ab"]
     instances.append(site.instance("c", CONFIG, GAMPO_KAFKA__CLIENT="confluent-kafka").start())

@@ -1,12 +1,19 @@
-"""A broker that is down, restarts, drops connections or moves its leaders."""
+"""A broker that is down, restarts, drops connections, or cannot give what gampo needs."""
 
-from kafka import errors
+import time
+from contextlib import closing
+
+import pytest
 from kafka.protocol import consumer, metadata, producer
 
-from tests.support.kills import last_words, renew_clients
-from tests.support.meddling import BusyCluster, Cutter, Gate
-from tests.support.proxy import Connection
-from tests.support.site import PATIENCE_S, eventually
+from gampo.daemon.broker import cluster
+from gampo.daemon.broker.interface import BrokerTrouble
+from gampo.daemon.broker.python_client import PythonProducer
+from gampo.daemon.state.entries import Erasure, encode_change
+from tests.support.apache_kafka import ApacheKafka
+from tests.support.kills import last_words, renew_producer
+from tests.support.relay import Connection, Cutter, always_cutting
+from tests.support.site import PATIENCE_S, Site
 from tests.support.workload import CONFIG, Workload
 
 CUT_REQUESTS = (
@@ -25,67 +32,102 @@ CUT_REQUESTS = (
 )
 
 
-def test_outages_are_waited_out_until_sigterm_or_the_limit(broker, proxy, own_site):
-    gate = proxy.meddle = Gate()
-
-    def stop_broker():
-        gate.is_open = False
-        eventually(lambda: not gate.inside)
-        broker.stop()
-
-    def start_broker():
-        broker.start()
-        gate.is_open = True
-        renew_clients(own_site)
-
-    workload = Workload(own_site)
-    workload.send()
-    stop_broker()
-    daemons = [
-        own_site.instance(client, CONFIG, GAMPO_KAFKA__CLIENT=client).start()
-        for client in ("kafka-python", "confluent-kafka")
-    ]
-    for daemon in daemons:
-        daemon.wait_for(lambda d=daemon: "cannot connect to Kafka" in d.get("/readyz")[1], "the reason")
-        assert daemon.get("/healthz")[0] == 200
-    start_broker()
-    workload.settle(*daemons)
-
-    workload.send(messages=2000, feedback=500)
-    stop_broker()
-    for daemon in daemons:
-        daemon.wait_for(lambda d=daemon: d.get("/readyz")[0] == 503, "it to notice", PATIENCE_S)
-    start_broker()
-    workload.send()
-    workload.check(*daemons)
-
-    impatient = own_site.instance("impatient", CONFIG, GAMPO_KAFKA__OUTAGE_LIMIT_S="1").run()
-    workload.send(messages=2000, feedback=500)
-    stop_broker()
-    for daemon in daemons:
-        daemon.process.terminate()
-    assert [daemon.process.wait(30) for daemon in daemons] == [0, 0]
-    assert "kafka.outage_limit_s" in last_words(impatient)
+def await_reason(daemon, words):
+    daemon.wait_for(lambda: words in daemon.get("/readyz")[1], f"/readyz to say {words!r}", PATIENCE_S)
+    assert daemon.get("/healthz")[0] == 200
 
 
-def test_connections_cut_at_every_kind_of_request_lose_and_repeat_nothing(proxy, own_site):
-    workload, daemon = Workload(own_site), own_site.instance(config=CONFIG).run()
-    cutter = proxy.meddle = Cutter([request.API_KEY for request in CUT_REQUESTS], seed=1)
+def test_outages_are_waited_out_until_sigterm_or_the_limit(real_kafka, tmp_path):
+    with ApacheKafka(tmp_path / "kafka") as kafka, Site(kafka.address, tmp_path) as site:
+        workload = Workload(site)
+        workload.send()
+        kafka.stop()
+        daemons = [
+            site.instance(client, CONFIG, GAMPO_KAFKA__CLIENT=client).start()
+            for client in ("kafka-python", "confluent-kafka")
+        ]
+        for daemon in daemons:
+            await_reason(daemon, "cannot connect to Kafka")
+        kafka.start()
+        workload.settle(*daemons)
+
+        workload.send(messages=2000, feedback=500)
+        kafka.stop()
+        for daemon in daemons:
+            daemon.wait_for(lambda d=daemon: d.get("/readyz")[0] == 503, "it to notice", PATIENCE_S)
+        kafka.start()
+        renew_producer(site)
+        workload.send()
+        workload.check(*daemons)
+
+        impatient = site.instance("impatient", CONFIG, GAMPO_KAFKA__OUTAGE_LIMIT_S="1").run()
+        workload.send(messages=2000, feedback=500)
+        kafka.stop()
+        for daemon in daemons:
+            daemon.process.terminate()
+        assert [daemon.process.wait(30) for daemon in daemons] == [0, 0]
+        assert "kafka.outage_limit_s" in last_words(impatient)
+
+
+def test_connections_cut_at_every_kind_of_request_lose_and_repeat_nothing(relay, site):
+    workload, daemon = Workload(site), site.instance(config=CONFIG).run()
+    cutter = relay.meddle = Cutter([request.API_KEY for request in CUT_REQUESTS], seed=1)
     while cutter.left:
         workload.send()
         workload.settle(daemon)
-    proxy.meddle = Connection.forward
+    relay.meddle = Connection.forward
     workload.check(daemon)
 
 
-def test_long_polls_slow_joins_busy_coordinators_and_moving_leaders_are_taken_in_stride(proxy, own_site):
-    cluster = proxy.meddle = BusyCluster(join_delay_s=0.6)
-    workload, daemon = Workload(own_site), own_site.instance(config=CONFIG).run()
-    workload.send()
-    workload.settle(daemon)
-    cluster.move_leaders()
-    workload.send()
-    eventually(lambda: cluster.refused[errors.NotCoordinatorError])
-    workload.check(daemon)
-    assert cluster.refused[errors.ConcurrentTransactionsError]
-    assert cluster.refused[errors.NotLeaderForPartitionError]
+def test_an_instance_whose_fetches_keep_failing_is_not_ready(relay, either_client):
+    site = either_client
+    daemon = site.instance().run("--role", "classify")
+    site.classify("hello")
+    relay.meddle = always_cutting(consumer.FetchRequest)
+    # The fetch that was waiting may still bring one.
+    site.send({"id": "m0", "text": "hello"})
+    time.sleep(1)
+    site.send({"id": "m1", "text": "hello"})
+    await_reason(daemon, f"classify is stuck waiting for Kafka to send the rest of {site.topics.messages[0]}")
+    relay.meddle = Connection.forward
+    assert "m1" in [verdict["id"] for verdict in site.verdicts(3)]
+    daemon.wait_until_ready()
+
+
+def test_an_instance_that_cannot_join_its_group_again_is_not_ready_and_starts_over(relay, site, admin):
+    daemon, group = site.instance().run(), site.config.kafka.learner_group
+    relay.meddle = always_cutting(consumer.JoinGroupRequest)
+    [member] = admin.describe_groups([group])[group]["members"]
+    site.cluster.remove_member(group, member["group_instance_id"])
+    await_reason(daemon, "learn is stuck waiting for its consumer group to settle")
+    daemon.await_metric("gampo_worker_restarts_total", 1, worker="learn")
+    relay.meddle = Connection.forward
+    site.feedback({"id": "m1", "label": "ham", "text": "hello"})
+    daemon.await_metric("gampo_lessons", 1)
+
+
+def test_a_learner_behind_a_transaction_that_stays_open_is_not_ready(site):
+    daemon = site.instance().run()
+    with closing(PythonProducer(site.config.kafka, transactional_id=site.topics.lessons)) as stranger:
+        stranger.client.init_transactions()
+        stranger.client.begin_transaction()
+        stranger.write([encode_change(site.topics.lessons, Erasure("").key, None)])
+        site.feedback({"id": "m1", "label": "ham", "text": "hello"})
+        await_reason(daemon, "open transaction")
+        stranger.client.abort_transaction()
+    daemon.await_metric("gampo_lessons", 1)
+    daemon.wait_until_ready()
+
+
+def test_a_broker_that_wants_more_replicas_than_it_has_is_named(real_kafka, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "FAILOVER_S", 1)
+    wishes = {"transaction.state.log.replication.factor": 3, "offsets.topic.replication.factor": 3}
+    with (
+        ApacheKafka(tmp_path / "kafka", settings=wishes | {"default.replication.factor": 3}) as kafka,
+        Site(kafka.address, tmp_path, GAMPO_TOPICS__REPLICATION_FACTOR="2") as site,
+    ):
+        with pytest.raises(BrokerTrouble, match=r"transaction\.state\.log\.replication\.factor"):
+            site.cluster.check_transactions("learner")
+        with pytest.raises(BrokerTrouble, match=r"offsets\.topic\.replication\.factor"):
+            site.cluster.committed("group")
+        assert "only 1 broker" in site.instance().gampo("run", status=1).stderr.splitlines()[-1]

@@ -1,26 +1,15 @@
 """Several instances through long jobs and long absences."""
 
-import os
 import sys
 from pathlib import Path
 
 from gampo.daemon.broker.topics import LESSONS_SETTINGS
 from gampo.daemon.state.entries import decode_change
-from tests.support.meddling import compactable
-from tests.support.site import eventually
+from tests.support.site import EAGER_COMPACTION, eventually
 from tests.support.workload import CONFIG, Workload
 
-EAGER_COMPACTION = {
-    "delete.retention.ms": "1000",
-    "segment.ms": "100",
-    "max.compaction.lag.ms": "200",
-    "min.cleanable.dirty.ratio": "0.01",
-}
 
-
-def test_an_instance_that_was_away_while_lessons_were_forgotten_and_compacted_agrees(site, request):
-    if "GAMPO_TEST_BOOTSTRAP_SERVERS" not in os.environ:
-        request.getfixturevalue("mended_broker").meddle = compactable
+def test_an_instance_that_was_away_while_lessons_were_forgotten_and_compacted_agrees(site):
     site.cluster.create_topic(site.topics.lessons, 1, None, LESSONS_SETTINGS | EAGER_COMPACTION)
     workload = Workload(site)
     away, stayed = (site.instance(name, CONFIG).start() for name in ("away", "stayed"))
@@ -33,10 +22,6 @@ def test_an_instance_that_was_away_while_lessons_were_forgotten_and_compacted_ag
     workload.settle(stayed)
 
     def is_compacted():
-        # Kafka compacts only segments that a later record has closed.
-        site.feedback({"id": "nudge", "label": "ham", "text": "nudge"})
-        site.settle()
-        site.feedback({"id": "nudge", "forget": True})
         keys = [key for key, _ in map(decode_change, site.records(site.topics.lessons))]
         return not any(forgotten.intersection(key) for key in keys)
 

@@ -1,14 +1,20 @@
 """Topics that refuse records, lose them, or are recreated."""
 
+import json
+from contextlib import closing
+
 import msgspec
 from kafka import TopicPartition
 from kafka.admin import ConfigResource, ConfigResourceType
 
+from gampo.daemon.broker.python_client import PythonProducer
 from gampo.daemon.records import Output
 from gampo.daemon.state.entries import LOG_FORMAT
-from tests.support.kills import last_words, renew_clients
+from tests.support.kills import last_words, renew_producer
 from tests.support.site import eventually
 from tests.support.workload import CONFIG, Workload
+
+WEBHOOK = '[webhooks.unused]\nurl = "http://127.0.0.1:9/"\n'
 
 
 def test_a_rejected_write_stops_the_daemon_and_nothing_is_skipped(either_client, admin):
@@ -18,7 +24,7 @@ def test_a_rejected_write_stops_the_daemon_and_nothing_is_skipped(either_client,
         admin.alter_configs(
             [ConfigResource(ConfigResourceType.TOPIC, topic, {"max.message.bytes": str(size)})]
         )
-        eventually(lambda: site.cluster.topic_settings(topic)["max.message.bytes"] == str(size))
+        eventually(lambda: site.cluster.topic_settings([topic])[topic]["max.message.bytes"] == str(size))
 
     workload, daemon = Workload(site), site.instance(config=CONFIG)
     # The learner always writes with kafka-python.
@@ -56,8 +62,8 @@ def test_deleted_and_recreated_input_is_reported_and_read_from_its_start(either_
     assert all(b"were deleted before they were read" in letter.header("gampo.reason") for letter in letters)
 
     admin.delete_topics([*inputs, topics.verdicts])
-    eventually(lambda: len(site.cluster.partition_counts(topics.names)) == len(topics.names))
-    renew_clients(site)
+    eventually(lambda: daemon.log.read_text().count("a topic was deleted, with") == 3)
+    renew_producer(site)
     send("d")
     eventually(lambda: daemon.labels().keys() == set("abcd"))
     assert {verdict["id"] for verdict in site.verdicts()} == {"d"}
@@ -71,7 +77,9 @@ def test_a_recreated_lessons_topic_stops_the_daemon_and_republishing_recovers_ev
     site.settle(daemon)
 
     def contents():
-        entries = daemon.sql("SELECT entry FROM entries WHERE kind NOT IN ('log', 'erasure') ORDER BY key")
+        entries = daemon.sql(
+            "SELECT entry FROM entries WHERE kind NOT IN ('log', 'erasure', 'progress') ORDER BY key"
+        )
         return daemon.statistics(), entries
 
     before = contents()
@@ -98,7 +106,8 @@ def test_a_recreated_lessons_topic_stops_the_daemon_and_republishing_recovers_ev
 def test_a_database_from_another_cluster_and_a_lesson_from_a_newer_release_are_refused(site):
     daemon = site.instance().run()
     assert daemon.stop() == 0
-    before = daemon.sql("SELECT * FROM entries")
+    entries = "SELECT * FROM entries WHERE kind != 'progress'"
+    before = daemon.sql(entries)
 
     # Its log is the longer one, so that only its identity gives it away.
     elsewhere = {"GAMPO_TOPICS__LESSONS": f"{site.topics.lessons}.other"}
@@ -111,4 +120,44 @@ def test_a_database_from_another_cluster_and_a_lesson_from_a_newer_release_are_r
     newer = msgspec.msgpack.encode({"format": LOG_FORMAT + 1, "entry": {"kind": "novel"}})
     site.producer.write([Output(site.topics.lessons, b'["novel"]', newer)])
     assert "upgrade gampo" in last_words(daemon.start())
-    assert daemon.sql("SELECT * FROM entries") == before
+    assert daemon.sql(entries) == before
+
+
+def test_added_partitions_are_read_well_within_a_minute(either_client, admin):
+    site, topic = either_client, either_client.topics.messages[0]
+    site.environment["GAMPO_TOPICS__PARTITIONS"] = "1"
+    daemon = site.instance().run()
+    admin.create_partitions({topic: 4})
+    eventually(lambda: len(site.cluster.partitions([topic])) == 4)
+    renew_producer(site)
+    site.send(*({"id": f"m{number}", "text": "hello"} for number in range(20)))
+    eventually(lambda: {verdict["source"]["partition"] for verdict in site.verdicts()} == {0, 1, 2, 3}, 50)
+    assert not daemon.metric("gampo_worker_restarts_total", worker="classify")
+
+
+def test_input_that_ends_in_markers_leaves_no_lag_and_no_false_loss(either_client, admin):
+    site, topics, kafka = either_client, either_client.topics, either_client.config.kafka
+    site.environment["GAMPO_TOPICS__PARTITIONS"] = "1"
+    inputs = [topics.messages[0], topics.feedback]
+    daemon = site.instance(config=CONFIG + WEBHOOK).run()
+    with closing(PythonProducer(kafka, transactional_id=topics.feedback)) as source:
+        source.client.init_transactions()
+        for id, count, end in (("kept", 1, "commit_transaction"), ("aborted", 3000, "abort_transaction")):
+            value = json.dumps({"id": id, "label": "ham", "text": "harbour"}).encode()
+            source.client.begin_transaction()
+            source.write([Output(topic, None, value) for topic in inputs] * count)
+            getattr(source.client, end)()
+            site.alerts(1)
+            site.settle(daemon)
+    eventually(lambda: not site.lag(kafka.webhook_group("unused"), [topics.alerts]))
+    eventually(lambda: not daemon.metric("gampo_consumer_lag_records"))
+    assert daemon.stop() == 0
+
+    ends = site.cluster.ends(site.cluster.partitions([*inputs, topics.alerts]))
+    admin.delete_records({TopicPartition(*partition): end for partition, end in ends.items()})
+    site.send({"id": "later", "text": "hello"})
+    site.feedback({"id": "later", "label": "spam"})
+    daemon.run()
+    eventually(lambda: daemon.labels() == {"kept": "ham", "later": "spam"})
+    assert {verdict["id"] for verdict in site.verdicts()} == {"kept", "later"}
+    assert site.records(topics.dead_letters) == []

@@ -1,23 +1,25 @@
-"""One installation is put through a day's work over TLS and SASL, at debug level. What did it give away?"""
+"""A day's work over TLS and SASL, with only the documented ACLs, at debug level. What did it give away?"""
 
 import json
 import os
 import stat
-from collections import defaultdict
 from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
-from kafka import KafkaAdminClient
+from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition, errors
 
+from gampo.daemon.broker.python_client import PythonProducer
+from gampo.daemon.broker.python_workarounds import kind_of
+from gampo.daemon.config.loading import load_config
 from gampo.daemon.demo.local_broker import HOST, free_port
 from tests.security import acls
-from tests.security.front import Front
+from tests.security.secured import PASSWORD
+from tests.support.kills import last_words
 from tests.support.site import SPAM_CLASSIFIER, Site, eventually
 
 BODY = "confidentialword"
 WEBHOOK_SECRET = "hook-s3cret"
-PASSWORD = "kafka-s3cret"
 CONFIG = f"""{SPAM_CLASSIFIER}
 [logging]
 level = "debug"
@@ -39,7 +41,6 @@ COMMANDS = {
     "dead-letters replay": ["dead-letters", "replay", "--reason", "bad_json"],
 }
 ROLES = {"learn": "run --role learn", "classify": "run --role classify"}
-USER = "GAMPO_KAFKA__SASL__USERNAME"
 
 
 @pytest.fixture(scope="module")
@@ -49,25 +50,32 @@ def open_umask():
     os.umask(before)
 
 
+def login(kafka, row):
+    return {
+        "GAMPO_KAFKA__BOOTSTRAP_SERVERS": kafka.listener("LOGIN"),
+        "GAMPO_KAFKA__TLS__CA_FILE": str(kafka.trusted.file),
+        "GAMPO_KAFKA__SASL__MECHANISM": "PLAIN",
+        "GAMPO_KAFKA__SASL__USERNAME": acls.user_for(row),
+        "GAMPO_KAFKA__SASL__PASSWORD": PASSWORD,
+    }
+
+
 @pytest.fixture(scope="module")
-def day(broker, authority, tmp_path_factory, open_umask):
-    secrets = dict.fromkeys([*ROLES.values(), *COMMANDS], PASSWORD)
+def day(kafka, tmp_path_factory, open_umask):
     with (
-        Front(broker, authority.server(), secrets) as front,
-        Site(broker.address, tmp_path_factory.mktemp("site")) as site,
+        Site(kafka.address, tmp_path_factory.mktemp("site")) as site,
+        closing(KafkaAdminClient(bootstrap_servers=kafka.address)) as admin,
     ):
         site.create_topics()
+        for row in acls.documented():
+            acls.grant(admin, row, site.config.kafka.group, NAME="newsroom", CODE="bad_json")
         nobody_listens = f"{HOST}:{free_port()}"
         environment = {
-            "GAMPO_KAFKA__BOOTSTRAP_SERVERS": front.address,
             "GAMPO_KAFKA__CLIENT": "confluent-kafka",
-            "GAMPO_KAFKA__TLS__CA_FILE": str(authority.file),
-            "GAMPO_KAFKA__SASL__MECHANISM": "PLAIN",
-            "GAMPO_KAFKA__SASL__PASSWORD": PASSWORD,
             "GAMPO_WEBHOOKS__NEWSROOM__URL": f"http://me:{WEBHOOK_SECRET}@{nobody_listens}/{WEBHOOK_SECRET}",
         }
         learner, classifier = (
-            site.instance(role, CONFIG, **environment, **{USER: user}) for role, user in ROLES.items()
+            site.instance(role, CONFIG, **environment, **login(kafka, row)) for role, row in ROLES.items()
         )
         # Lessons from before it joined make this instance write feedback, as few do.
         classifier.train([{"text": f"{BODY} {label}", "label": label} for label in ("ham", "spam")])
@@ -79,9 +87,9 @@ def day(broker, authority, tmp_path_factory, open_umask):
         site.feedback(f'{{"label": {BODY}'.encode())
         (learner.folder / "messages.jsonl").write_text(json.dumps({"id": "m1", "text": f"{BODY} harbour"}))
         shown = {}
-        for user, arguments in COMMANDS.items():
-            learner.environment[USER] = user
-            shown[user] = learner.gampo(*arguments).stderr
+        for row, arguments in COMMANDS.items():
+            learner.environment |= login(kafka, row)
+            shown[row] = learner.gampo(*arguments).stderr
             site.settle(learner)
         learner.await_metric("gampo_webhook_posts_total", 1, outcome="failed")
         shown["dead letters' reasons"] = repr([record.headers for record in site.dead_letters(5)])
@@ -94,7 +102,7 @@ def day(broker, authority, tmp_path_factory, open_umask):
             assert daemon.stop() == 0
             shown[daemon.log] = daemon.log.read_text()
         assert "gave up on a post" in shown[learner.log]
-        yield SimpleNamespace(site=site, front=front, shown=shown, modes=modes)
+        yield SimpleNamespace(site=site, shown=shown, modes=modes)
 
 
 @pytest.mark.parametrize("secret", [BODY, PASSWORD, WEBHOOK_SECRET])
@@ -107,23 +115,37 @@ def test_files_are_private_whatever_the_umask(day):
     assert {name: day.modes[name] for name in names} == dict.fromkeys(names, 0o600)
 
 
-def test_the_documented_acls_cover_every_request(day, broker):
-    group = day.site.config.kafka.group
-    with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
-        names = {str(topic["topic_id"]): topic["name"] for topic in admin.describe_topics()}
+def denials(kafka, site):
+    lines = kafka.nodes[1].log.read_text().splitlines()
+    return [line for line in lines if " is Denied " in line and site.config.kafka.group in line]
 
-    def as_documented(resource):
-        resource = names.get(resource, resource)
-        if resource in day.site.topics.names:
-            return resource.removeprefix(f"{group}.")
-        return resource.replace(group, "GROUP").replace("newsroom", "NAME").replace("bad_json", "CODE")
 
-    needed = defaultdict(set)
-    for user, frame in day.front.requests:
-        needed[user] |= {(operation, as_documented(name)) for operation, name in acls.required(frame)}
-    granted = acls.documented()
-    assert needed.keys() == {*ROLES.values(), *COMMANDS}
-    assert {user: needed[user] - granted[user] for user in needed} == {user: set() for user in needed}
+def test_the_documented_acls_cover_every_request(day, kafka):
+    assert denials(kafka, day.site) == []
+
+
+@pytest.mark.parametrize("missing", [("Write", "lessons"), ("Write", "GROUP.learn"), ("Read", "feedback")])
+def test_a_missing_acl_stops_the_daemon_and_is_named(site, kafka, admin, missing):
+    site.create_topics()
+    acls.grant(admin, ROLES["learn"], site.config.kafka.group, without=missing)
+    daemon = site.instance(**login(kafka, ROLES["learn"])).start("--role", "learn")
+    assert "grant the ACLs" in last_words(daemon)
+    assert denials(kafka, site)
+
+
+def test_kafka_python_gives_a_refusal_in_a_transaction_only_as_text(site, kafka, admin):
+    """When this fails, `python_workarounds.kind_of` can go."""
+    site.create_topics()
+    acls.grant(admin, ROLES["learn"], site.config.kafka.group, without=("Read", "feedback"))
+    settings = load_config(None, environment=site.environment | login(kafka, ROLES["learn"])).kafka
+    with closing(PythonProducer(settings, transactional_id=settings.learner_group)) as producer:
+        producer.client.init_transactions()
+        producer.client.begin_transaction()
+        offsets = {TopicPartition(site.topics.feedback, 0): OffsetAndMetadata(0, "", -1)}
+        with pytest.raises(errors.KafkaError) as caught:
+            producer.client.send_offsets_to_transaction(offsets, settings.learner_group)
+    assert not isinstance(caught.value, errors.AuthorizationError)
+    assert kind_of(caught.value) is errors.TopicAuthorizationFailedError
 
 
 def test_a_forgotten_reporters_text_leaves_the_disk(site):

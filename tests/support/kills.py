@@ -3,12 +3,8 @@
 import time
 from contextlib import closing
 
-from gampo.daemon.broker.cluster import Cluster
 from gampo.daemon.broker.python_client import PythonProducer
 from tests.support.site import PATIENCE_S
-
-# Bounds a rebalance that waits for a member which was killed in the middle of it.
-SHORT_REBALANCES = {"GAMPO_KAFKA__MAX_POLL_INTERVAL_S": "15"}
 
 
 def kill(instance):
@@ -17,10 +13,9 @@ def kill(instance):
     instance.process.wait()
 
 
-def renew_clients(site):
-    """Once a topic or the broker has gone and come back, the test's own clients are out of step."""
+def renew_producer(site):
+    """Once a topic has gone and come back, the test's own producer is out of step."""
     site.producer = site.enter_context(closing(PythonProducer(site.config.kafka)))
-    site.cluster = site.enter_context(Cluster(site.config.kafka))
 
 
 def is_learner(instance):

@@ -27,6 +27,11 @@ TOPIC_KEYS = (
     "sightings",
 )
 PATIENCE_S = 90
+EAGER_COMPACTION = {
+    "cleanup.policy": "compact",
+    "delete.retention.ms": "1000",
+    "max.compaction.lag.ms": "3000",
+}
 
 
 def eventually(condition, patience_s=PATIENCE_S):

@@ -9,11 +9,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from gampo.daemon.demo.local_broker import LocalBroker
 from tests.bench.speed.measure import (
     COMPARISON,
     PEERS,
-    Cost,
     comparison,
     cost_since,
     cost_so_far,
@@ -23,10 +21,10 @@ from tests.bench.speed.measure import (
     run,
     write_rows,
 )
+from tests.support.apache_kafka import ApacheKafka
 from tests.support.site import Site, eventually
 
 BACKLOG = 120_000
-SLICE = 30_000
 WARM_UP = 1000
 PATIENCE_S = 600
 PACED_RATE = 1000
@@ -40,7 +38,7 @@ def fresh_site(folder, name, **environment):
     (folder / name).mkdir()
     environment["GAMPO_KAFKA__SESSION_TIMEOUT_S"] = "30"
     with (
-        LocalBroker(folder / name / "broker") as broker,
+        ApacheKafka(folder / name / "broker") as broker,
         Site(broker.address, folder / name, **environment) as site,
     ):
         site.create_topics()
@@ -75,27 +73,16 @@ def send_all(site, topic, rows):
 
 
 def drain(site, process, messages, is_finished=lambda: True):
-    """The cost of working off backlogs, which are loaded while the process is paused.
-
-    The first is not counted, so start-up is left out. They are slices because the test broker answers a fetch
-    with the whole rest of a partition.
-    """
-
-    def work_off(rows):
-        process.send_signal(signal.SIGSTOP)
-        send_all(site, site.topics.messages[0], rows)
-        start = cost_so_far(process.pid)
-        process.send_signal(signal.SIGCONT)
-        eventually(lambda: not site.lag(site.config.kafka.group, site.topics.messages), PATIENCE_S)
-        return cost_since(start, process.pid)
-
+    """The cost of working off a backlog that is loaded while the process is paused. Start-up is left out."""
+    group, topics = site.config.kafka.group, site.topics.messages
     site.send(*repeated(messages, WARM_UP))
-    eventually(lambda: not site.lag(site.config.kafka.group, site.topics.messages), PATIENCE_S)
-    costs = [work_off(messages[start : start + SLICE]) for start in range(0, len(messages), SLICE)]
+    eventually(lambda: not site.lag(group, topics), PATIENCE_S)
+    process.send_signal(signal.SIGSTOP)
+    send_all(site, topics[0], messages)
     start = cost_so_far(process.pid)
-    eventually(is_finished, PATIENCE_S)
-    costs.append(cost_since(start, process.pid))
-    return Cost(sum(cost.cpu_s for cost in costs), sum(cost.wall_s for cost in costs), costs[-1].peak_mb)
+    process.send_signal(signal.SIGCONT)
+    eventually(lambda: not site.lag(group, topics) and is_finished(), PATIENCE_S)
+    return cost_since(start, process.pid)
 
 
 def backlog(folder, corpora, scale):
