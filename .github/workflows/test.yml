@@ -25,16 +25,14 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: pyproject.toml
-      - name: Start Kafka
-        run: docker compose -f deploy/compose/kafka.yaml up --wait
       - name: Install Prometheus, for the tests of the alert rules and the dashboard
         run: sudo apt-get update && sudo apt-get install -y --no-install-recommends prometheus
+      # The runner has Java 17 and Maven.
       - run: pip install -e ".[test]"
-      - run: pytest
-        env:
-          GAMPO_TEST_BOOTSTRAP_SERVERS: 127.0.0.1:9092
-      - if: failure()
-        run: docker compose -f deploy/compose/kafka.yaml logs --tail 300
+      - run: pytest -n 4 --broker kafka
+      # The oldest dependencies have no wheels for later Pythons.
+      - if: matrix.python == '3.11'
+        run: GAMPO_TEST_BROKER=kafka .ci/lowest
 
   image:
     runs-on: ubuntu-24.04

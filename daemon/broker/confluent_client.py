@@ -243,6 +243,7 @@ class ConfluentProducer:
 
     def _count_partitions(self, topic: str) -> int:
         if topic not in self._partition_counts:
+            self._client.poll(0)  # Older versions ask for the OAuth token only here.
             try:
                 metadata = self._client.list_topics(topic, REQUEST_TIMEOUT_S).topics[topic]
             except KafkaException:

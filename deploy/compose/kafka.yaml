@@ -1,4 +1,4 @@
-# One Apache Kafka node in KRaft mode, without TLS. The GitHub workflow starts it by itself.
+# One Apache Kafka node in KRaft mode, without TLS.
 services:
   kafka:
     image: apache/kafka:4.1.1

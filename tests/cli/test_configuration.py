@@ -1,4 +1,5 @@
 import re
+import sqlite3
 import subprocess
 import sys
 import tomllib
@@ -9,6 +10,8 @@ import pytest
 from gampo.daemon.config.loading import load_config
 from gampo.daemon.config.schema import Config
 from gampo.daemon.errors import UsageError
+
+OAUTH = "[kafka.sasl]\nmechanism = 'OAUTHBEARER'\ntoken = 't'\nallow_plaintext = true\n"
 
 
 def loaded(tmp_path, text="", encoding="utf-8", **environment):
@@ -76,6 +79,11 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
         ("[watches.harbours]\nquery = '(a OR'", {}, "harbours"),
         ("[messages.other]\nformat = 'mail'", {}, "not in topics.messages"),
         ("[kafka", {}, "not valid TOML"),
+        ("[kafka.sasl]\nextensions = { a = 'b' }", {}, "OAUTHBEARER only"),
+        (f"{OAUTH}extensions = {{ auth = 'b' }}", {}, "not auth"),
+        (f'{OAUTH}extensions = {{ a = "b\\u0001c=d" }}', {}, "printable ASCII"),
+        (OAUTH, {"GAMPO_KAFKA__SASL__EXTENSIONS": "a=b"}, "not a JSON object"),
+        (OAUTH, {"GAMPO_KAFKA__SASL__EXTENSIONS__LOGICALCLUSTER": "b"}, "letter case"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, environment, named):
@@ -96,6 +104,11 @@ def test_config_and_db_go_before_or_after_the_command(gampo, trained):
     }
     assert len(outputs) == 1
     assert "missing.toml" in gampo("status", "--config", "missing.toml", status=2).err
+
+
+def test_an_sqlite_that_is_too_old_is_named(gampo, trained, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    assert "needs SQLite 3.34 or later" in gampo("status", status=1).err
 
 
 def test_help_loads_no_heavy_library():

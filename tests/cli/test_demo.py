@@ -2,6 +2,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 
 from gampo.daemon.demo.local_daemon import GAMPO
 from tests.support.samples import SAMPLE
@@ -36,3 +37,10 @@ def test_the_demo_takes_other_data_with_any_labels_and_repeated_ids(tmp_path):
     output = run_demo(tmp_path, "--data", "rows.jsonl")
     assert "learnt 12 lessons" in output
     assert "[red]junk" in output
+
+
+def test_without_its_extra_the_demo_says_what_to_install():
+    without = "import sys; sys.modules['noida_db'] = None; from gampo.daemon.cli import main; main()"
+    result = subprocess.run([sys.executable, "-c", without, "demo"], capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert 'pip install ".[demo]"' in result.stderr
