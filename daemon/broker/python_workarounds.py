@@ -55,8 +55,7 @@ class Connections(KafkaConnectionManager):
             for rank, server in enumerate(servers)
         ]
         try:
-            timeout_ms = deadline and (deadline - time.monotonic()) * 1000
-            self.cluster.update_metadata(await self.wait_for(answered, timeout_ms))
+            self.cluster.update_metadata(await self.wait_for(answered, _ms_until(deadline)))
         finally:
             for task in tasks:
                 self._net.cancel(task)
@@ -75,7 +74,10 @@ class Connections(KafkaConnectionManager):
                     answered.success(metadata)
             except Exception as error:
                 self.bootstrap_failures[node] = error
-                if not isinstance(error, errors.RetriableError) and not answered.is_done:
+                is_refusal = isinstance(error, errors.KafkaError) and not isinstance(
+                    error, errors.RetriableError
+                )
+                if is_refusal and not answered.is_done:
                     answered.failure(error)
             await self._net.sleep(max(RETRY_PAUSE_S, self.connection_delay(node)))
 
@@ -111,9 +113,15 @@ class Connections(KafkaConnectionManager):
                 connection.close(errors.KafkaConnectionError(f"broker {_broker_of(node)} left the cluster"))
 
     async def _build_transport(self, node: Any, timeout_at: float | None = None) -> Any:
-        transport = await super()._build_transport(node, timeout_at)  # type: ignore[misc]
+        """The client waits for a TLS handshake without limit."""
+        building = self.call_soon(super()._build_transport, node, timeout_at)  # type: ignore[misc]
+        transport = await self.wait_for(building, _ms_until(timeout_at))
         _keep_last_words(transport)
         return transport
+
+
+def _ms_until(deadline: float | None) -> float | None:
+    return deadline and (deadline - time.monotonic()) * 1000
 
 
 def _broker_of(node: int | str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from kafka import OffsetAndMetadata, TopicPartition
+from kafka import OffsetAndMetadata, TopicPartition, errors
 
 from gampo.daemon.broker.cluster import Cluster, Commit
 from gampo.daemon.broker.interface import FAILOVER_S
@@ -27,8 +27,14 @@ class Transactions:
             settings, transactional_id=settings.learner_group, retry_backoff_ms=RETRY_BACKOFF_MS
         )
         try:
-            with translated("taking over as the learner, which needs transaction.state.log.min.isr brokers"):
-                self._producer.client.init_transactions()
+            with translated("taking over as the learner"):
+                try:
+                    self._producer.client.init_transactions()
+                except errors.KafkaTimeoutError as timeout:
+                    hint = "are as many brokers up as transaction.state.log.min.isr?"
+                    raise errors.KafkaTimeoutError(
+                        f"{timeout.args[0]} The coordinator is there; {hint}"
+                    ) from None
         except BaseException:
             self.close()
             raise

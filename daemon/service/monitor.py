@@ -15,6 +15,8 @@ log = Log(__name__)
 
 
 class Monitor(Worker):
+    slow_step = "Kafka to answer: a broker may be down"
+
     def __init__(self, shared: Shared) -> None:
         super().__init__("monitor", shared)
         self.has_connected = False

@@ -67,6 +67,7 @@ class Stopped(Exception):
 class Worker(threading.Thread):
     # How much longer than usual one of its steps may rightly take.
     grace_s: float = 0
+    slow_step = "Kafka, the database or its own work"
 
     def __init__(self, name: str, shared: Shared) -> None:
         super().__init__(name=name, daemon=True)
@@ -92,12 +93,7 @@ class Worker(threading.Thread):
         if self.trouble:
             return f"{self.name} is starting again: {self.trouble}"
         if self.is_alive() and time.monotonic() > self._last_progress + STUCK_S + self.grace_s:
-            cause = (
-                f"waiting for {self._waiting_for}"
-                if self._waiting_for
-                else f"in one step for over {STUCK_S} s"
-            )
-            return f"{self.name} is stuck {cause}"
+            return f"{self.name} is stuck waiting for {self._waiting_for or self.slow_step}"
         return None
 
     def run(self) -> None:
@@ -143,8 +139,7 @@ class Worker(threading.Thread):
         self.beat(self._stalls.waiting_for(reader.consumer, self.shared.ends))
         started = time.monotonic()
         records = reader.read(wait_s, wake)
-        if not records:
-            self._stalls.idle_s += time.monotonic() - started
+        self._stalls.note_read(records, time.monotonic() - started)
         return records
 
     @contextmanager

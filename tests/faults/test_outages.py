@@ -131,3 +131,11 @@ def test_a_broker_that_wants_more_replicas_than_it_has_is_named(real_kafka, tmp_
         with pytest.raises(BrokerTrouble, match=r"offsets\.topic\.replication\.factor"):
             site.cluster.committed("group")
         assert "only 1 broker" in site.instance().gampo("run", status=1).stderr.splitlines()[-1]
+
+
+def test_a_webhook_receiver_that_stays_down_does_not_make_its_instance_unready(site, receiver):
+    webhook = f'webhook = "chat"\n[webhooks.chat]\nurl = "http://127.0.0.1:{receiver.port}/"\ntimeout_s = 1\n'
+    daemon = site.instance(config=CONFIG + webhook).run()
+    site.send({"id": "m1", "text": "Harbour closed"})
+    daemon.await_metric("gampo_webhook_posts_total", 6, outcome="retried")
+    assert "webhook.chat is stuck waiting for Kafka to send" not in daemon.log.read_text()

@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 from kafka.consumer.subscription_state import TopicPartitionState
+from kafka.net.manager import KafkaConnectionManager
 from kafka.net.selector import NetworkSelector
 from kafka.net.transport import KafkaTCPTransport
 from kafka.protocol.producer import EndTxnRequest, ProduceRequest
@@ -90,6 +91,22 @@ def test_a_frozen_bootstrap_server_takes_the_whole_timeout(clients, monkeypatch)
         with pytest.raises(errors.KafkaTimeoutError):
             clients.plain(KafkaProducer, bootstrap_servers=list(servers), bootstrap_timeout_ms=3000)
         connect(KafkaAdminClient, replace(clients.kafka, bootstrap_servers=servers)).close()
+
+
+def test_a_tls_handshake_is_waited_for_without_limit():
+    def gives_up(kind, address):
+        with closing(NetworkSelector()) as net:
+            connections = kind(net, bootstrap_servers=address, security_protocol="SSL")
+            connecting = connections.get_connection(
+                "bootstrap-0", 200, refresh_metadata_on_err=False
+            ).init_future
+            net.poll(2000, connecting)
+            return connecting.failed()
+
+    with socket.create_server((HOST, 0)) as frozen:
+        address = f"{HOST}:{frozen.getsockname()[1]}"
+        assert not gives_up(KafkaConnectionManager, address)
+        assert gives_up(python_workarounds.Connections, address)
 
 
 def test_a_failed_start_names_no_cause_and_leaves_its_thread(clients):
