@@ -10,10 +10,11 @@ from kafka import KafkaAdminClient
 
 from gampo.daemon.broker.python_connection import connect
 from gampo.daemon.config.schema import Kafka
-from tests.support.site import PATIENCE_S, eventually
+from tests.support.site import eventually
 
 ROUND_PAUSE_S = 0.2
 WARM_UP_S = 1
+THAW_S = 45
 
 
 class Recovery(NamedTuple):
@@ -74,16 +75,20 @@ def bring_back(kafka, node):
         node.start()
         node.wait_until_started()
 
-    deadline = time.monotonic() + PATIENCE_S
     with admin_on(*(other for other in kafka.nodes.values() if other is not node)) as admin:
-        while behind := [
-            (topic["name"], partition)
-            for topic in admin.describe_topics()
-            for partition in topic["partitions"]
-            if len(partition["isr_nodes"]) < len(partition["replica_nodes"])
-        ]:
-            assert time.monotonic() < deadline, f"{behind}\n{node.log.read_text()[-3000:]}"
+
+        def is_in_sync():
             time.sleep(0.5)
+            partitions = [partition for topic in admin.describe_topics() for partition in topic["partitions"]]
+            return all(len(it["isr_nodes"]) == len(it["replica_nodes"]) for it in partitions)
+
+        try:
+            eventually(is_in_sync, THAW_S)
+        except AssertionError:
+            # Now and then a thawed broker never catches up by itself.
+            node.kill()
+            node.start()
+            eventually(is_in_sync)
 
 
 def lose_under_load(kafka, workload, role, how):
