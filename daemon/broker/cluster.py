@@ -17,6 +17,8 @@ from gampo.daemon.errors import GampoError
 from gampo.daemon.records import Partition
 
 RETRY_PAUSE_S = 0.2
+# A broker that has passed a request on to a frozen controller waits this long before it tries the new one.
+CONTROLLER_TIMEOUT_S = 30
 MIN_IN_SYNC = "min.insync.replicas"
 
 T = TypeVar("T")
@@ -54,9 +56,11 @@ class Cluster:
         if admin:
             admin.close()
 
-    def _ask(self, doing: str, question: Callable[[Any], T], state_topic: str = "offsets.topic") -> T:
+    def _ask(
+        self, doing: str, question: Callable[[Any], T], state_topic: str = "offsets.topic", extra_s: float = 0
+    ) -> T:
         """Keeps asking while a failover may be under way, and gives up at once if no broker is there."""
-        deadline = time.monotonic() + FAILOVER_S
+        deadline = time.monotonic() + FAILOVER_S + extra_s
         while True:
             with self._lock:
                 self._admin = self._admin or connect(KafkaAdminClient, self._settings)
@@ -119,7 +123,7 @@ class Cluster:
                 raise error(result["error_message"])
             return result
 
-        return dict(self._ask(f"creating topic {name}", create))
+        return dict(self._ask(f"creating topic {name}", create, extra_s=CONTROLLER_TIMEOUT_S))
 
     def topic_settings(self, names: Iterable[str]) -> dict[str, dict[str, str]]:
         """Empty for a topic that is missing, or on which DescribeConfigs is not granted."""

@@ -52,7 +52,7 @@ def test_an_idle_learner_follows_its_coordinator_without_starting_again(kafka, s
 
 
 def test_with_one_broker_frozen_commands_work_and_topics_still_get_three_copies(kafka, site):
-    node = kafka.nodes[1]
+    node = node_in_role(kafka, "controller", site.config)
     node.freeze()
     try:
         daemon = site.instance()
