@@ -1,0 +1,82 @@
+"""What users stored with each release opens whole, and works."""
+
+import json
+import lzma
+from base64 import b64decode
+from contextlib import closing
+
+import pytest
+
+from gampo.daemon.broker.python_client import PythonConsumer
+from gampo.daemon.records import Output
+from tests.support.site import Instance, eventually
+from tests.upgrades.freeze import CONFIG, RELEASED, contents, lines, right_verdicts
+
+# Of 60 held-out messages.
+TOLERATED_LOSS = 2
+STORIES = [
+    {"id": "keywords", "text": "Fog keeps the harbour shut"},
+    {"id": "example", "text": "Strike over pay halts cranes as dockers walk out again"},
+    {"id": "neither", "text": "The choir meets on Thursday"},
+]
+
+
+@pytest.fixture(params=sorted(RELEASED.iterdir()), ids=lambda folder: folder.name)
+def frozen(request):
+    return lambda name: lzma.decompress((request.param / f"{name}.xz").read_bytes())
+
+
+def assert_whole(instance, expected):
+    assert contents(instance) == expected["contents"]
+    right = right_verdicts(instance)
+    assert [name for name, before in expected["right"].items() if right[name] < before - TOLERATED_LOSS] == []
+    alerts = map(
+        json.loads, instance.gampo("watch", "test", "-", "--json", stdin=lines(STORIES)).stdout.splitlines()
+    )
+    assert {(alert["watch"], alert["id"]) for alert in alerts} == {
+        ("harbours", "keywords"),
+        ("strikes", "example"),
+    }
+
+
+def test_a_standalone_database_opens_whole_and_learns_on(frozen, tmp_path):
+    (tmp_path / "gampo.db").write_bytes(frozen("standalone.db"))
+    instance = Instance(tmp_path)
+    assert_whole(instance, json.loads(frozen("expected.json"))["standalone"])
+    instance.train([STORIES[2] | {"label": "spam"}], "--classifier", "spam")
+    assert "\tspam\tspam\t" in instance.gampo("classify", "-", stdin=lines(STORIES[2:])).stdout
+
+
+def test_a_standalone_database_joins_a_cluster_whole(frozen, site):
+    instance = site.instance(config=CONFIG)
+    (instance.folder / "gampo.db").write_bytes(frozen("standalone.db"))
+    site.settle(instance.run())
+    assert_whole(instance, json.loads(frozen("expected.json"))["standalone"])
+
+
+def test_a_lessons_topic_opens_whole_and_takes_feedback_on_old_verdicts(frozen, site):
+    site.environment["GAMPO_TOPICS__PARTITIONS"] = "1"
+    topics, kafka, messages = json.loads(frozen("topics.json")), site.config.kafka, site.topics.messages[0]
+    site.cluster.create_topic(messages, 1, None, {})
+    site.create_topics()
+    for key, topic in topics.items():
+        name = messages if key == "messages" else getattr(site.topics, key)
+        records = [[data and b64decode(data) for data in record] for record in topic["records"]]
+        if key == "verdicts":
+            old = topics["messages"]["name"].encode()
+            records = [[id, verdict.replace(old, messages.encode())] for id, verdict in records]
+        site.producer.write([Output(name, *record) for record in records])
+    for group, topic in ((kafka.group, messages), (kafka.learner_group, site.topics.feedback)):
+        with closing(PythonConsumer(kafka, group)) as consumer:
+            consumer.assign(ends := site.cluster.ends(site.cluster.partitions([topic])))
+            consumer.commit(ends)
+
+    instance = site.instance(config=CONFIG).run()
+    site.settle(instance)
+    assert_whole(instance, json.loads(frozen("expected.json"))["cluster"])
+    assert instance.metric("gampo_feedback_total") == 0
+
+    site.feedback({"id": "uncorrected", "classifier": "spam", "label": "ham"})
+    site.send({"id": "late", "text": "At last"})
+    eventually(lambda: instance.labels().items() >= {("uncorrected", "ham"), ("late", "spam")})
+    assert site.records(site.topics.dead_letters) == []
