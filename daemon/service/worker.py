@@ -82,6 +82,7 @@ class Worker(threading.Thread):
         self.trouble: Exception | None = None
         self.troubled_since: float | None = None
         self._session_start = 0.0
+        self._has_relapsed = False
         shared.metrics.restarts.labels(name)
 
     def session(self) -> None:
@@ -109,7 +110,8 @@ class Worker(threading.Thread):
                 if not isinstance(error, BrokerTrouble) and not is_busy(error):
                     self.failure = error
                     return
-                pause_s = min(LONGEST_PAUSE_S, 2 * pause_s) if self.troubled_since else FIRST_PAUSE_S
+                self._has_relapsed = self.troubled_since is not None
+                pause_s = min(LONGEST_PAUSE_S, 2 * pause_s) if self._has_relapsed else FIRST_PAUSE_S
                 path = self.config.store.path
                 trouble = explain_failure(path, error) if isinstance(error, sqlite3.Error) else error
                 self.trouble, self.troubled_since = trouble, self.troubled_since or time.monotonic()
@@ -128,7 +130,10 @@ class Worker(threading.Thread):
             self._waiting_since = now
         self._waiting_for = waiting_for
         if not waiting_for:
-            self._last_progress, self.trouble = now, None
+            self._last_progress = now
+            # Sessions that keep failing all start well, and would make it look ready each time.
+            if not self._has_relapsed or now > self._session_start + STUCK_S:
+                self.trouble = None
             if now > self._session_start + RECOVERED_AFTER_S:
                 self.troubled_since = None
         elif now > self._waiting_since + STALL_S + self.grace_s:

@@ -139,3 +139,16 @@ def test_a_webhook_receiver_that_stays_down_does_not_make_its_instance_unready(s
     site.send({"id": "m1", "text": "Harbour closed"})
     daemon.await_metric("gampo_webhook_posts_total", 6, outcome="retried")
     assert "webhook.chat is stuck waiting for Kafka to send" not in daemon.log.read_text()
+
+
+def test_a_worker_that_fails_in_every_session_is_never_ready_in_between(relay, site):
+    daemon = site.instance().run()
+    relay.meddle = always_cutting(producer.EndTxnRequest)
+    site.feedback({"id": "m1", "label": "ham", "text": "hello"})
+    daemon.await_metric("gampo_worker_restarts_total", 2, worker="learn")
+    for _ in range(50):
+        assert daemon.get("/readyz")[0] == 503
+        time.sleep(0.1)
+    relay.meddle = Connection.forward
+    daemon.await_metric("gampo_lessons", 1)
+    daemon.wait_until_ready()
