@@ -96,18 +96,20 @@ class Supervisor:
 
     def not_healthy(self) -> str | None:
         for worker in self._workers:
-            if worker.failure or (worker.is_alive() and time.monotonic() > worker.last_beat + STALLED_S):
+            if worker.failure or (
+                worker.thread.is_alive() and time.monotonic() > worker.last_beat + STALLED_S
+            ):
                 return f"{worker.name} has {'failed' if worker.failure else 'stalled'}"
         return None
 
     def run(self, should_stop: Callable[[], bool]) -> None:
-        self._monitor.start()
+        self._monitor.thread.start()
         warm_up(with_watches=bool(self._shared.config.watches))
         _tune_interpreter()
         unstarted, last_problem = self._workers[1:], None
         while not should_stop():
             while unstarted and self._monitor.has_connected:
-                unstarted.pop().start()
+                unstarted.pop().thread.start()
             self._check()
             problem = self.not_ready()
             self._shared.metrics.ready.set(problem is None)
@@ -128,7 +130,7 @@ class Supervisor:
         for worker in self._workers:
             if worker.trouble and worker.troubled_since and now > worker.troubled_since + limit_s:
                 raise GampoError(f"gave up after {limit_s:g} s (kafka.outage_limit_s): {worker.trouble}")
-            if worker.is_alive() and now > worker.last_beat + max(limit_s, STALLED_S):
+            if worker.thread.is_alive() and now > worker.last_beat + max(limit_s, STALLED_S):
                 raise GampoError(
                     f"gave up: {worker.name} has made no progress for {now - worker.last_beat:.0f} s"
                 )
@@ -149,9 +151,9 @@ def _stop_all(workers: Sequence[Worker], patience_s: float) -> list[Worker]:
     for worker in workers:
         worker.stopping.set()
     for worker in workers:
-        if worker.is_alive():
-            worker.join(max(0, deadline - time.monotonic()))
-    return [worker for worker in workers if worker.is_alive()]
+        if worker.thread.is_alive():
+            worker.thread.join(max(0, deadline - time.monotonic()))
+    return [worker for worker in workers if worker.thread.is_alive()]
 
 
 def _tune_interpreter() -> None:

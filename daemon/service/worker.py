@@ -64,13 +64,15 @@ class Stopped(Exception):
     """Unwinds a worker that has been asked to stop."""
 
 
-class Worker(threading.Thread):
+class Worker:
     # How much longer than usual one of its steps may rightly take.
     grace_s: float = 0
     slow_step = "Kafka, the database or its own work"
 
     def __init__(self, name: str, shared: Shared) -> None:
-        super().__init__(name=name, daemon=True)
+        self.name = name
+        # Not a base class: each Python gives Thread new private names, which would hide a worker's own.
+        self.thread = threading.Thread(target=self._run, name=name, daemon=True)
         self.shared = shared
         self.config = shared.config
         self.stopping = threading.Event()
@@ -93,11 +95,11 @@ class Worker(threading.Thread):
         """What keeps this worker from doing its job, if anything."""
         if self.trouble:
             return f"{self.name} is starting again: {self.trouble}"
-        if self.is_alive() and time.monotonic() > self._last_progress + STUCK_S + self.grace_s:
+        if self.thread.is_alive() and time.monotonic() > self._last_progress + STUCK_S + self.grace_s:
             return f"{self.name} is stuck waiting for {self._waiting_for or self.slow_step}"
         return None
 
-    def run(self) -> None:
+    def _run(self) -> None:
         pause_s = FIRST_PAUSE_S
         while not self.stopping.is_set():
             self._session_start = self.last_beat = self._last_progress = time.monotonic()
