@@ -54,7 +54,6 @@ class PythonConsumer:
             enable_auto_commit=False,
             auto_offset_reset="none",
             isolation_level="read_committed",
-            allow_auto_create_topics=False,
             # Ranges also give partition 0 of every topic to the same member, which the learner relies on.
             partition_assignment_strategy=[RangePartitionAssignor],
             session_timeout_ms=int(settings.session_timeout_s * 1000),
@@ -151,7 +150,6 @@ class PythonProducer:
             settings,
             acks="all",
             enable_idempotence=True,
-            allow_auto_create_topics=False,
             batch_size=interface.PRODUCE_BATCH_BYTES,
             linger_ms=interface.LINGER_MS,
             delivery_timeout_ms=interface.DELIVERY_TIMEOUT_S * 1000,

@@ -43,6 +43,8 @@ class Connections(KafkaConnectionManager):
         super().__init__(net, **config)
         # The client raises a bare timeout, whatever went wrong.
         self.bootstrap_failures: dict[str, Exception] = {}
+        # The client ignores its own option, and a topic made on demand has one copy and no compaction.
+        self.cluster.config["allow_auto_create_topics"] = False
         self.cluster.add_listener(self._drop_departed)
         self._unfinished: set[Any] = set()
 

@@ -86,8 +86,6 @@ def test_a_recreated_lessons_topic_stops_the_daemon_and_republishing_recovers_ev
     admin.delete_topics([site.topics.lessons])
     site.feedback({"id": next(iter(workload.labels)), "forget": True})
     assert "gampo republish" in last_words(daemon)
-    # A broker that creates topics on demand will have made one without compaction.
-    admin.delete_topics([site.topics.lessons], raise_errors=False)
     assert "gampo republish" in last_words(daemon.start())
     assert contents() == before
 

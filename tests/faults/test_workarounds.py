@@ -93,6 +93,15 @@ def test_a_frozen_bootstrap_server_takes_the_whole_timeout(clients, monkeypatch)
         connect(KafkaAdminClient, replace(clients.kafka, bootstrap_servers=servers)).close()
 
 
+def test_topics_are_created_on_demand_though_that_is_switched_off(site, clients):
+    spared, created = site.topics.lessons, site.topics.feedback
+    mended = from_the_start(clients.mended(PythonConsumer), spared)
+    mended.poll(1, 1)
+    plain = from_the_start(clients.plain(KafkaConsumer, allow_auto_create_topics=False), created)
+    eventually(lambda: plain.poll(100) or mended.poll(0.1, 1) or site.cluster.topics([created]))
+    assert not site.cluster.topics([spared])
+
+
 def test_a_tls_handshake_is_waited_for_without_limit():
     def gives_up(kind, address):
         with closing(NetworkSelector()) as net:
