@@ -1,25 +1,24 @@
 """Where to go on reading when Kafka has dropped a group's offsets: the lessons log keeps a copy of them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from gampo.daemon.broker.cluster import Cluster, Topic
-from gampo.daemon.broker.reader import read_range
+from gampo.daemon.broker.reader import read_topic
 from gampo.daemon.config.schema import Config
 from gampo.daemon.errors import Refusal
 from gampo.daemon.learning.commands import NoteProgress, decode_command
-from gampo.daemon.records import COMMAND_HEADER, Partition, Record
+from gampo.daemon.records import COMMAND_HEADER, Partition
 from gampo.daemon.state.entries import LEARNER, Progress, decode_change
 
 
 def as_progress(group: str, offsets: Mapping[Partition, int], topics: Mapping[str, Topic]) -> list[Progress]:
     """One for each of `topics` that has an offset."""
-    entries = [Progress(group, name, topic.id, {}) for name, topic in topics.items()]
-    for entry in entries:
-        entry.offsets.update(
-            {at.partition: offset for at, offset in offsets.items() if at.topic == entry.topic}
-        )
-    return [entry for entry in entries if entry.offsets]
+    return [
+        Progress(group, name, topic.id, own)
+        for name, topic in topics.items()
+        if (own := {at.partition: offset for at, offset in offsets.items() if at.topic == name})
+    ]
 
 
 def noted_offsets(
@@ -40,22 +39,14 @@ def read_progress(config: Config, cluster: Cluster) -> list[Progress]:
     prefix = f'["{Progress.kind()}"'.encode()
     changes = (
         decode_change(record)[1]
-        for record in _read_from(config, cluster, topics.lessons, {})
+        for record in read_topic(config.kafka, cluster, topics.lessons)
         if (record.key or b"").startswith(prefix)
     )
     entries = list({entry.key: entry for entry in changes if isinstance(entry, Progress)}.values())
     learnt = noted_offsets(entries, LEARNER, cluster.topics([topics.feedback]))
-    for record in _read_from(config, cluster, topics.feedback, learnt):
+    for record in read_topic(config.kafka, cluster, topics.feedback, learnt):
         if format := record.header(COMMAND_HEADER):
             with suppress(Refusal):
                 if isinstance(command := decode_command(record.value or b"", format), NoteProgress):
                     entries.append(command.entry)
     return entries
-
-
-def _read_from(
-    config: Config, cluster: Cluster, topic: str, offsets: Mapping[Partition, int]
-) -> Iterator[Record]:
-    partitions = cluster.partitions([topic])
-    starts = {at: max(start, offsets.get(at, 0)) for at, start in cluster.starts(partitions).items()}
-    return read_range(config.kafka, starts, cluster.ends(partitions))

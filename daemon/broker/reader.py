@@ -133,6 +133,15 @@ def read_range(
                 raise BrokerTrouble(f"Kafka sent nothing of {unread.pop().topic} for {STALL_S} s")
 
 
+def read_topic(
+    settings: Kafka, cluster: Cluster, topic: str, skipped: Mapping[Partition, int] | None = None
+) -> Generator[Record, None, None]:
+    """Every record that the topic holds now, apart from those before the `skipped` offsets."""
+    partitions, skipped = cluster.partitions([topic]), skipped or {}
+    starts = {at: max(start, skipped.get(at, 0)) for at, start in cluster.starts(partitions).items()}
+    return read_range(settings, starts, cluster.ends(partitions))
+
+
 def follow(
     settings: Kafka, cluster: Cluster, starts: Mapping[Partition, int]
 ) -> Generator[Record, None, None]:

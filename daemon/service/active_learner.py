@@ -211,7 +211,8 @@ class ActiveLearner:
                 if entry != old:
                     plan.put(entry)
         if plan:
-            self._commit(plan)
+            # No model changes, so this calls for no look at the limits.
+            self._ledger.commit(plan, {})
 
     def _settle_waiting(self) -> None:
         if waiting := self._teacher.waiting_to_settle():

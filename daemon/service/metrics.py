@@ -102,7 +102,10 @@ class Metrics:
                 *((self.alerts_judged, [watch, label]) for label in WATCH_LABELS),
             ]
             for counter, labels in series:
-                counter.labels(*labels) if watch in watches else counter.remove(*labels)
+                if watch in watches:
+                    counter.labels(*labels)
+                else:
+                    counter.remove(*labels)
         self._watches = watches
 
     def _counter(self, name: str, documentation: str, *labels: str) -> Counter:

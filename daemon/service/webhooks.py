@@ -72,8 +72,11 @@ class Webhook(Worker):
             raise Refusal(WEBHOOK_FAILED, f"not an alert: {error}") from None
         if alert.webhook != self._webhook:
             return True
-        attempt = self._retries.pop(record.source, Attempt())
-        if retry := attempt if time.monotonic() < attempt.due else self._post(alert, attempt.number):
+        attempt = self._retries.get(record.source, Attempt())
+        if time.monotonic() < attempt.due:
+            return False
+        self._retries.pop(record.source, None)
+        if retry := self._post(alert, attempt.number):
             self._retries[record.source] = retry
         return not retry
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from gampo.daemon.cli import main
-from tests.support.samples import SAMPLE
+from tests.support.samples import SAMPLE, json_lines
 
 
 class Result(NamedTuple):
@@ -39,7 +39,7 @@ def gampo(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def rows_file(tmp_path):
     def write(rows, name="rows.jsonl"):
-        (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+        (tmp_path / name).write_text(json_lines(rows))
         return name
 
     return write

@@ -11,6 +11,7 @@ import pytest
 
 from gampo.daemon.cli import main
 from gampo.model.methods import METHOD_OPTIONS
+from tests.support.samples import json_lines
 
 WORDS = {
     "ham": ["budget", "agenda", "minutes", "lunch", "review", "draft"],
@@ -52,7 +53,7 @@ def sample(labels):
 
 
 def write_rows(name, rows):
-    Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    Path(name).write_text(json_lines(rows))
 
 
 def read_lines(name):

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.samples import CLEAR_HAM, CLEAR_SPAM, SAMPLE
+from tests.support.samples import CLEAR_HAM, CLEAR_SPAM, SAMPLE, json_lines
 from tests.support.site import eventually
 
 
@@ -185,7 +185,7 @@ def test_send_and_tail_reach_the_daemon(site):
     daemon = site.instance()
     daemon.train(SAMPLE)
     daemon.run()
-    rows = "".join(json.dumps(row) + "\n" for row in SAMPLE[:10])
+    rows = json_lines(SAMPLE[:10])
     assert "Sent 10 messages" in daemon.gampo("send", "-", stdin=rows).stdout
     lines = daemon.gampo("tail", "--from-start", "--count", "10", "--json").stdout.splitlines()
     assert {(v["id"], v["label"]) for v in map(json.loads, lines)} == {

@@ -9,11 +9,12 @@ from contextlib import ExitStack, closing
 
 from gampo.daemon.broker.cluster import Cluster
 from gampo.daemon.broker.python_client import PythonProducer
-from gampo.daemon.broker.reader import read_range
+from gampo.daemon.broker.reader import read_topic
 from gampo.daemon.broker.topics import create_missing
 from gampo.daemon.config.loading import load_config
 from gampo.daemon.demo.local_daemon import GAMPO, LocalDaemon
 from gampo.daemon.records import Output
+from tests.support.samples import json_lines
 
 SPAM_CLASSIFIER = '[classifiers.spam]\nlabels = ["ham", "spam"]\n'
 TOPIC_KEYS = (
@@ -58,7 +59,7 @@ class Instance(LocalDaemon):
         return result
 
     def train(self, rows, *options):
-        return self.gampo("train", "-", *options, stdin="".join(json.dumps(row) + "\n" for row in rows))
+        return self.gampo("train", "-", *options, stdin=json_lines(rows))
 
     def run(self, *options):
         return self.start(*options).wait_until_ready()
@@ -135,10 +136,7 @@ class Site(ExitStack):
         return self.write(self.topics.feedback, records)
 
     def records(self, topic):
-        partitions = self.cluster.partitions([topic])
-        return list(
-            read_range(self.config.kafka, self.cluster.starts(partitions), self.cluster.ends(partitions))
-        )
+        return list(read_topic(self.config.kafka, self.cluster, topic))
 
     def await_records(self, topic, count):
         return eventually(lambda: len(records := self.records(topic)) >= count and records)

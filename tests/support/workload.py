@@ -4,7 +4,7 @@ import json
 import random
 from collections import Counter, defaultdict
 
-from gampo.daemon.broker.reader import read_range
+from gampo.daemon.broker.reader import read_topic
 from gampo.daemon.records import SOURCE_HEADER
 from gampo.daemon.state.entries import Lesson, decode_change
 from gampo.model.contribution import word_statistics
@@ -137,6 +137,4 @@ class Workload:
         return Counter(letter.value for letter in letters if letter.header(SOURCE_HEADER).startswith(prefix))
 
     def _read(self, topic):
-        cluster = self.site.cluster
-        partitions = cluster.partitions([topic])
-        return read_range(self.site.config.kafka, cluster.starts(partitions), cluster.ends(partitions))
+        return read_topic(self.site.config.kafka, self.site.cluster, topic)

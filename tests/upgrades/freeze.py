@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tests.reading.mails import in_base64, mail
 from tests.support.apache_kafka import ApacheKafka
+from tests.support.samples import json_lines
 from tests.support.site import Site
 from tests.upgrades.inputs import HELD_OUT, LABELLED, TRAINING
 
@@ -19,10 +20,6 @@ RELEASED = Path(__file__).with_name("released")
 # Its feedback is to be waiting still, whenever the tests run.
 CONFIG = "[limits]\nfeedback_wait_s = 3e9\nfeedback_window_hours = 1e6\n"
 UNCORRECTED = {"id": "uncorrected", "raw_b64": in_base64(mail(b"Rare stamps at auction", subject=b"Stamps"))}
-
-
-def lines(rows):
-    return "".join(json.dumps(row) + "\n" for row in rows)
 
 
 def contents(instance):
@@ -44,7 +41,7 @@ def contents(instance):
 def right_verdicts(instance):
     """For each classifier, of the held-out messages."""
     verdicts = map(
-        json.loads, instance.gampo("classify", "-", "--json", stdin=lines(HELD_OUT)).stdout.splitlines()
+        json.loads, instance.gampo("classify", "-", "--json", stdin=json_lines(HELD_OUT)).stdout.splitlines()
     )
     labels, right = {row["id"]: row["label"] for row in HELD_OUT}, {}
     for verdict in verdicts:

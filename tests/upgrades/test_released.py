@@ -9,8 +9,9 @@ import pytest
 
 from gampo.daemon.broker.python_client import PythonConsumer
 from gampo.daemon.records import Output
+from tests.support.samples import json_lines
 from tests.support.site import Instance, eventually
-from tests.upgrades.freeze import CONFIG, RELEASED, contents, lines, right_verdicts
+from tests.upgrades.freeze import CONFIG, RELEASED, contents, right_verdicts
 
 # Of 60 held-out messages.
 TOLERATED_LOSS = 2
@@ -31,7 +32,8 @@ def assert_whole(instance, expected):
     right = right_verdicts(instance)
     assert [name for name, before in expected["right"].items() if right[name] < before - TOLERATED_LOSS] == []
     alerts = map(
-        json.loads, instance.gampo("watch", "test", "-", "--json", stdin=lines(STORIES)).stdout.splitlines()
+        json.loads,
+        instance.gampo("watch", "test", "-", "--json", stdin=json_lines(STORIES)).stdout.splitlines(),
     )
     assert {(alert["watch"], alert["id"]) for alert in alerts} == {
         ("harbours", "keywords"),
@@ -44,7 +46,7 @@ def test_a_standalone_database_opens_whole_and_learns_on(frozen, tmp_path):
     instance = Instance(tmp_path)
     assert_whole(instance, json.loads(frozen("expected.json"))["standalone"])
     instance.train([STORIES[2] | {"label": "spam"}], "--classifier", "spam")
-    assert "\tspam\tspam\t" in instance.gampo("classify", "-", stdin=lines(STORIES[2:])).stdout
+    assert "\tspam\tspam\t" in instance.gampo("classify", "-", stdin=json_lines(STORIES[2:])).stdout
 
 
 def test_a_standalone_database_joins_a_cluster_whole(frozen, site):

@@ -11,7 +11,7 @@ from zlib import crc32
 from gampo.daemon.reading.files import FileOptions, read_rows
 from gampo.model.catalog import TOKENISER_VERSION
 from gampo.model.text import count_terms, terms
-from tests.upgrades.freeze import lines
+from tests.support.samples import json_lines
 from tests.upgrades.inputs import ROWS
 
 PINNED = Path(__file__).with_name(f"terms-{TOKENISER_VERSION}.jsonl")
@@ -19,7 +19,7 @@ PINNED = Path(__file__).with_name(f"terms-{TOKENISER_VERSION}.jsonl")
 
 def readings():
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "rows.jsonl").write_text(lines(ROWS))
+        Path(folder, "rows.jsonl").write_text(json_lines(ROWS))
         for row in read_rows(Path(folder, "rows.jsonl"), FileOptions()):
             counted = {name: count_terms([row.document], name) for name in ("all", "single", "paper")}
             keys = {
