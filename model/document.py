@@ -18,6 +18,34 @@ DELIVERY_ENTRIES = ("to:", "cc:", "return-path:")
 _DELIVERY_ENTRY = re.compile(f" (?:{'|'.join(DELIVERY_ENTRIES)})[^ ]*")
 
 
+_LANGUAGE = re.compile(r"([a-z]{2,3})(?:-[a-z0-9]{2,8}){0,2}")
+
+
+class Origin(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """Where a story comes from. Queries and alerts use it; no model learns from it."""
+
+    url: str | None = None
+    outlet: str | None = None
+    published: str | None = None
+    language: str | None = None
+
+
+def site_of(host: str) -> str:
+    """A host name in the one spelling that queries compare. Empty if it is none."""
+    try:
+        return (
+            (host if host.isascii() else host.encode("idna").decode()).lower().strip(".").removeprefix("www.")
+        )
+    except UnicodeError:
+        return ""
+
+
+def language_tags(language: str) -> list[str]:
+    """`pt_BR` gives `pt` and `pt-br`. Empty if it is no language code."""
+    tag = _LANGUAGE.fullmatch(language.lower().replace("_", "-"))
+    return list(dict.fromkeys([tag[1], tag[0]])) if tag else []
+
+
 class Document(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """The displayed text of a message, and beside it text whose terms are of their own kind."""
 

@@ -47,6 +47,13 @@ def default_safe_label(labels: Sequence[str]) -> str | None:
     return "0" if sorted(labels) == ["0", "1"] else None
 
 
+def spam_labels(labels: Sequence[str], safe_label: str | None = None) -> list[str]:
+    """`spam` and its synonyms; or, of two labels, the one beside the safe one."""
+    named = [label for label in labels if _UNSAFE_NAMES.fullmatch(label)]
+    safe = (safe_label and match_label(safe_label, tuple(labels))) or default_safe_label(labels)
+    return named or [label for label in labels if len(labels) == 2 and safe and label != safe]
+
+
 def check_known(named: Iterable[str], labels: Collection[str]) -> None:
     for label in named:
         if label not in labels:

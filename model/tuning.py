@@ -94,57 +94,79 @@ PRIOR_SHARE = 0.01
 # The first is for a model without a safe label. A verdict against one is the costliest to get wrong.
 THRESHOLD, THRESHOLD_FOR_SAFE, THRESHOLD_AGAINST_SAFE = 0.6, 0.9, 0.93
 
+# --- Watches: terms
+
+STEM_LETTERS, PAIRED_STORY_WORDS = 6, 150
+# Added to ln(1 + count) for a term in the title, and near the start: by half this many words on.
+TITLE_BONUS, LEAD_BONUS, LEAD_WORDS = 0.75, 0.9, 20
+NUMBER_WEIGHT, STEM_PAIR_WEIGHT = 0.29, 0.64
+# A story's weights are only partly scaled to one length, as a long story on a subject also wanders from it.
+USUAL_LENGTH, LENGTH_POWER, IDLE_STORY_SQUARES = 20.0, 0.3, 7.1
+
 # --- Watches: the background
 
 # Every story joins the sample until it has the first size; then the share falls with the cube of its size.
-EAGER_SAMPLE, MAX_SAMPLE = 100, 1_000
+EAGER_SAMPLE, MAX_SAMPLE = 160, 1_000
+BACKGROUND_SIZES = (30, 45, 67, 100, 150, 225, 337, 505, 757)
 # The sample lags the stream. While it is small, a much larger batch lends some of its own stories.
 MIN_STAND_IN, MAX_STAND_IN = 32, 300
 # The sample starts from this many imagined stories. Each has a common, an everyday or any other word with
-# these probabilities, and at a typical frequency.
-PRIOR_STORIES, TYPICAL_X = 45, 1.5
+# these probabilities.
+PRIOR_STORIES = 45
 COMMON_PROBABILITY, EVERYDAY_PROBABILITY, WORD_PROBABILITY = 0.7, 0.2, 0.01
+
+# --- Watches: the subject
+
+# The description and the query's words weigh as much as so many stories, and are shared as by this many.
+SEED_MASSES, SEED_PRESENCE = (1.7, 2.0), 0.94
+# A term's weight is a power of its surplus over so many times the ordinary, and of the stories that have it.
+ORDINARY_SHARE, SURPLUS_POWER, SHARING_POWER = 4.3, 1.2, 1.4
+# A story of the background lends its words from the first of these scores on, and fully from the second.
+MAX_LENDERS, LENDING_SCORES = 6, (0.8, 2.4)
+LENT_MASS, LENT_PRESENCE, HALF_LENDING_LESSONS = 1.3, 0.3, 6.7
+BAR = 0.137
+LEAST_SPREAD, USUAL_SPREAD, SPREAD_POWER = 0.01, 0.045, 0.2
+LEAST_LIKENESS, USUAL_LIKENESS, LIKENESS_POWER, HALF_CONFIDENT_LESSONS = 0.05, 0.35, 0.43, 2.5
+# However little is known of the background, a new watch should show what it does.
+MAX_UNCERTAINTY = 0.33
+# These three move the bar's logarithm.
+UNCERTAIN_LIFT, DESCRIBED_EASE, TAUGHT_EASE, HALF_EASE_LESSONS = 1.7, 0.3, 0.8, 5
 
 # --- Watches: the score
 
+# What the subject gives a story at the bar; for a watch that selects no stories, and for one that does.
+SUBJECT_SCALES = 0.58, 0.97
 # A story that the watch's query or label selects starts this far above zero, and a little more the stronger
-# the match is. Any other starts below zero by BAR, by more while the background is mostly imagined, and by
-# more again if it missed a query or label.
-HEAD_START, STRENGTH_WEIGHT = 0.45, 0.1
-BAR, UNCERTAIN_BAR, UNSELECTED_BAR = 0.42, 0.53, 0.06
+# the match is. Any other must pass the bar, and by this much more if it missed a query or label.
+HEAD_START, STRENGTH_WEIGHT, UNSELECTED_BAR = 0.38, 0.1, 0.7
 # A story is half way to full strength when this share of its words are the query's.
-HALF_STRENGTH_SHARE = 0.02
-RARITY_POWER, NUMBER_WEIGHT = 0.8, 0.5
-# Evidence is nearly an average over the story's words. Long stories wander, so they get this slight lift.
-LENGTH_POWER = 0.25
-# Every story is weighed as if it had a few more words, so that one word cannot carry a very short one.
-PADDING_WORDS, PADDING_WEIGHT = 3, 2.0
-# A story that someone called irrelevant counts as this many stories of the sample.
-IRRELEVANT_WEIGHT = 2
-SMOOTHING, WATCH_PASSAGE_SHARE = 0.1, 0.25
-# A term's evidence counts by half when this many relevant lessons have it, and by more when more do.
-HALF_TRUST_LESSONS = 1
+HALF_STRENGTH_SHARE, TITLE_MENTIONS = 0.02, 3
 # A term counts only if its weight exceeds a floor that grows with its share of the sample. This silences
 # the common words that every watch has met, which would be nearly all of the work of matching.
-FLOOR_PER_SHARE, MAX_FLOOR, TYPICAL_EVIDENCE_SCALE = 8.0, 0.24, 0.2
+LEAST_WEIGHT, FLOOR_PER_SHARE, MAX_FLOORED_SHARE = 0.025, 1.2, 0.5
+# At either end of `sensitivity`: the bar's factor, and the change in a selected story's start. At the low
+# end, a query's match also needs this strength.
+BAR_LEAN, SELECTED_LEAN, CAUTIOUS_STRENGTH = 3.0, 0.5, 0.6
 
 # --- Watches: learning
 
-# A lesson aims to put its story this far on the right side of zero. Terms below their floor can make it fall
-# short, and then the step is enlarged until the story is at least MIN_LEAD there.
-WATCH_MARGIN, MIN_LEAD, MAX_ENLARGEMENTS = 0.75, 0.4, 4
-# Relevant lessons aim further while the background is mostly imagined, or a watch would start too narrow.
-UNCERTAIN_MARGIN = 0.15
-# Corrections favour rare words, by a power of their probability. Many people report only wrong alerts; the
-# more one-sided the lessons, the more blame falls on rare words, or the watch's own subject would sink too.
-CREDIT_FOCUS, BLAME_FOCUS, RELEVANT_COUNTERWEIGHT = 0.15, 1.5, 3
-# "Irrelevant" blames the rest of a story far more than the words that the query asks for.
-QUERY_WORD_BLAME = 0.01
+# For an irrelevant lesson, a relevant one, and one of the stories of the background that come closest.
+WATCH_MARGINS, WATCH_COSTS = (2.4, 2.0, 0.59), (4.5, 4.5, 0.018)
+RIVAL_STORIES, FITTING_PASSES = 40, 6
+# How freely lessons move a pair, and a term of the description or of the query, beside any other word.
+PAIR_FREEDOM, DESCRIBED_FREEDOM, QUERIED_FREEDOM = 1.7, 0.19, 0.13
+BLAME_FOCUS, RELEVANT_COUNTERWEIGHT = 5.0, 3.0
+SELECTED_BIAS, HALF_BIAS_LESSONS = 0.89, 2.3
+# A lesson's own story ends at least this far on its side.
+LEAST_LEAD = 0.3
 
 # --- Watches: copies
 
 # Replaced word pairs allowed: a share of those beyond a number. One replaced word spoils two pairs.
 SAME_HEADLINE_ALLOWANCE, OTHER_HEADLINE_ALLOWANCE = (0.25, 16), (0.12, 30)
-PAIRS_PER_FIGURE = 8
+# A lead is new if it has more new pairs than this, and than this share of its own.
+NEW_LEAD_PAIRS, NEW_LEAD_SHARE = 6, 0.34
+# A story follows another that has its headline, or half of at least so many of its pairs.
+FEWEST_SHARED_PAIRS = 16
 # Under another headline, a text that holds a much shorter one is a digest or a reply, not a copy.
 MIN_LENGTH_RATIO = 0.5

@@ -11,6 +11,7 @@ from gampo.daemon.demo.local_broker import LocalBroker, free_port
 from gampo.daemon.kafka.python_connection import connect
 from gampo.daemon.service.warm_up import warm_up
 from tests.support import apache_kafka
+from tests.support.feeds import feed_server
 from tests.support.site import Site
 
 ADDRESS = os.environ.get("GAMPO_TEST_BOOTSTRAP_SERVERS")
@@ -92,6 +93,12 @@ def either_client(request, site):
 def admin(site):
     with closing(connect(KafkaAdminClient, site.config.kafka)) as admin:
         yield admin
+
+
+@pytest.fixture
+def publisher():
+    with feed_server() as server:
+        yield server
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ ALLOCATIONS_PER_COLLECTION = 100_000
 
 # In the order of `gampo --help`, with the module of each.
 COMMANDS = {
-    **dict.fromkeys(["demo", "init", "run"], "start"),
+    **dict.fromkeys(["demo", "init", "run", "feeds"], "start"),
     **dict.fromkeys(["train", "forget", "refit", "export"], "lessons"),
     **dict.fromkeys(["classify", "explain", "route"], "verdicts"),
     "evaluate": "evaluate",

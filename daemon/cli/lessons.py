@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import ExitStack
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import click
 import msgspec
 
 from gampo.daemon.cli.inputs import Inputs, reads_files
-from gampo.daemon.cli.options import configured, files_argument
+from gampo.daemon.cli.options import configured, files_argument, milliseconds
 from gampo.daemon.cli.output import conclude, counted, note, spinner
 from gampo.daemon.common.errors import GampoError
 from gampo.daemon.common.files import whole_or_not_at_all
@@ -61,13 +60,6 @@ def train(config: Config, inputs: Inputs, classifier: str | None, reporter: str 
     inputs.finish()
 
 
-def _milliseconds(_context: click.Context, _parameter: click.Parameter, text: str | None) -> int | None:
-    try:
-        return None if text is None else max(0, int(datetime.fromisoformat(text).timestamp() * 1000))
-    except (ValueError, OverflowError):
-        raise click.BadParameter("write it like 2030-05-17, 2030-05-17T14:00 or 2030-05-17T14:00Z") from None
-
-
 @click.command
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--hash", help="The content hash, if several messages share the ID.")
@@ -77,7 +69,7 @@ def _milliseconds(_context: click.Context, _parameter: click.Parameter, text: st
     "--since",
     "since_ms",
     metavar="TIME",
-    callback=_milliseconds,
+    callback=milliseconds,
     help="Every report since then (local time).",
 )
 @click.option("--classifier", metavar="NAME", help="Only in this classifier or watch.")

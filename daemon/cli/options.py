@@ -1,12 +1,15 @@
 """Options that every command shares."""
 
+import re
 from collections.abc import Callable
+from datetime import datetime
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
+from gampo.daemon.common.clock import system_clock
 from gampo.daemon.config.loading import find_config, load_config
 
 Decorated = Callable[..., None]
@@ -30,6 +33,22 @@ classifiers_option = click.option(
     "--classifier", "classifiers", multiple=True, metavar="NAME", help="Only this classifier.  [default: all]"
 )
 files_argument = click.argument("files", nargs=-1, required=True, type=INPUT_FILE, metavar="FILE...")
+
+
+_AGE = re.compile(r"(\d{1,6}) ?([smhd])")
+_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def milliseconds(_context: click.Context, _parameter: click.Parameter, text: str | None) -> int | None:
+    """Of a time, or of an age such as 2h."""
+    if age := _AGE.fullmatch(text or ""):
+        return max(0, system_clock() - 1000 * int(age[1]) * _UNITS_S[age[2]])
+    try:
+        return None if text is None else max(0, int(datetime.fromisoformat(text).timestamp() * 1000))
+    except (ValueError, OverflowError):
+        raise click.BadParameter(
+            "write it like 2030-05-17, 2030-05-17T14:00, 2030-05-17T14:00Z or 2h"
+        ) from None
 
 
 def located(function: Decorated) -> Decorated:

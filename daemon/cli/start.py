@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
@@ -14,8 +15,8 @@ from typing import Any
 import click
 
 from gampo.daemon.cli.inputs import Inputs, file_options, take_file_options
-from gampo.daemon.cli.options import INPUT_FILE, located
-from gampo.daemon.cli.output import note
+from gampo.daemon.cli.options import INPUT_FILE, configured, located
+from gampo.daemon.cli.output import counted, note, print_rows
 from gampo.daemon.common.errors import GampoError
 from gampo.daemon.common.logs import Log, start_logging
 from gampo.daemon.config.loading import find_config, load_config
@@ -43,15 +44,19 @@ def init(config_file: Path | None, database: Path | None, force: bool) -> None:
     click.echo(f"Wrote {path}. Next: `gampo train FILE`, then `gampo run`.")
 
 
+def _stop_signal() -> Callable[[], bool]:
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, _: signals.append(number))
+    return lambda: bool(signals)
+
+
 @click.command
 @click.option("--role", type=click.Choice(ROLES), help="Run one role.  [default: both]")
 @located
 def run(config_file: Path | None, database: Path | None, role: str | None) -> None:
     """Run the daemon until SIGTERM or Ctrl-C."""
-    signals: list[int] = []
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda number, _: signals.append(number))
-
+    should_stop = _stop_signal()
     config_file = find_config(config_file)
     config = load_config(config_file, database)
     start_logging(config.logging.level, config.logging.format)
@@ -59,7 +64,7 @@ def run(config_file: Path | None, database: Path | None, role: str | None) -> No
     from gampo.daemon.service.supervisor import run_daemon
 
     try:
-        run_daemon(config, [role] if role else ROLES, lambda: bool(signals), config_file)
+        run_daemon(config, [role] if role else ROLES, should_stop, config_file)
         status = 0
     except GampoError as error:
         Log(__name__).error(str(error))
@@ -73,6 +78,24 @@ def run(config_file: Path | None, database: Path | None, role: str | None) -> No
         # A client that cannot reach its broker would hold up the interpreter's own exit.
         os._exit(status)
     sys.exit(status)
+
+
+@click.command
+@click.option("--once", is_flag=True, help="Poll every feed now, say how each went, and stop.")
+@configured
+def feeds(config: Config, once: bool) -> None:
+    """Poll the [feeds.NAME] into the message topic until SIGTERM or Ctrl-C, as `gampo run` also does."""
+    from gampo.daemon.service.feeds import poll_once, run_feeds
+
+    if not once:
+        return run_feeds(config, _stop_signal())
+    failures = 0
+    for poll in poll_once(config):
+        print_rows([(poll.feed.name, poll.outcome, poll.problem or counted(len(poll.rows), "new item"))])
+        failures += poll.outcome == "failed"
+    if failures:
+        raise GampoError(f"{counted(failures, 'feed')} could not be read")
+    return None
 
 
 @click.command

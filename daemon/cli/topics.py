@@ -1,26 +1,25 @@
 """The commands that write to and read from topics."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import islice
-from typing import Any, cast
+from typing import Any
 
 import click
 
 from gampo.daemon.cli.inputs import Inputs, reads_files
-from gampo.daemon.cli.options import configured, files_argument, json_option
+from gampo.daemon.cli.options import configured, files_argument, json_option, milliseconds
 from gampo.daemon.cli.output import (
     conclude,
     counted,
     note,
     print_json,
-    print_records,
     print_rows,
     verdict_cells,
 )
 from gampo.daemon.common.errors import GampoError, InvalidRecord, UsageError
-from gampo.daemon.common.records import Alert, VerdictRecord
+from gampo.daemon.common.records import Alert, Record, VerdictRecord
 from gampo.daemon.config.schema import Config
 
 SENT_ROWS = 5000
@@ -68,30 +67,73 @@ def feedback(config: Config, wait: bool, **fields: str | bool | None) -> None:
 
 
 @click.command
-@click.argument("stream", type=click.Choice(["verdicts", "alerts"]), default="verdicts")
+@click.argument("stream", type=click.Choice(["verdicts", "alerts"]), required=False)
 @click.option("--from-start", is_flag=True, help="Begin with the oldest record, not the next one.")
 @click.option("--no-follow", is_flag=True, help="Print what is there, from the start, and stop.")
 @click.option("-n", "--count", type=click.IntRange(min=1), help="Stop after this many.")
+@click.option("--watch", "watches", multiple=True, metavar="NAME", help="Only the alerts of this watch.")
+@click.option("--since", metavar="TIME", callback=milliseconds, help="Begin at this local time, or 2h ago.")
+@click.option(
+    "--until", metavar="TIME", callback=milliseconds, help="Print what is there up to then, and stop."
+)
 @json_option
 @configured
 def tail(
-    config: Config, stream: str, from_start: bool, no_follow: bool, count: int | None, as_json: bool
+    config: Config,
+    stream: str | None,
+    from_start: bool,
+    no_follow: bool,
+    count: int | None,
+    watches: tuple[str, ...],
+    since: int | None,
+    until: int | None,
+    as_json: bool,
 ) -> None:
     """Print verdicts or alerts as they come, until Ctrl-C."""
     from gampo.daemon.operations import topics
 
-    kind, cells = (Alert, _alert_cells) if stream == "alerts" else (VerdictRecord, verdict_cells)
-    records = topics.tail(config, getattr(config.topics, stream), from_start, not no_follow)
+    if watches and stream == "verdicts":
+        raise UsageError("--watch is for alerts")
+    stream = stream or ("alerts" if watches else "verdicts")
+    if unknown := watches and topics.unknown_watches(config, watches):
+        note(f"{config.store.path} has no watch named {', '.join(unknown)}.")
+    since = 0 if from_start and since is None else since
+    records = topics.tail(
+        config, getattr(config.topics, stream), since, until, not no_follow and until is None
+    )
     with suppress(KeyboardInterrupt), closing(records):
-        for record in islice(records, count):
-            try:
-                print_records([record.decoded(kind, "bad_json")], as_json, cast(Any, cells))
-            except InvalidRecord as refusal:
-                note(f"{record.source}: {refusal.detail}")
+        decoded = _decoded(records, Alert if stream == "alerts" else VerdictRecord)
+        for each in islice((it for it in decoded if not watches or it.watch in watches), count):
+            print_json([each]) if as_json else print_rows(
+                _alert_rows(each) if stream == "alerts" else [verdict_cells(each)]
+            )
 
 
-def _alert_cells(alert: Alert) -> Sequence[str]:
-    return alert.watch, alert.id, f"{alert.score:.3f}", alert.headline, alert.reason
+def _decoded(records: Iterable[Record], kind: type[Any]) -> Iterator[Any]:
+    for record in records:
+        try:
+            yield record.decoded(kind, "bad_json")
+        except InvalidRecord as refusal:
+            note(f"{record.source}: {refusal.detail}")
+
+
+def _alert_rows(alert: Alert) -> Iterator[Sequence[str]]:
+    """A summary or a digest has a row for each of its stories."""
+    for it in alert.stories or [alert]:
+        notes = [
+            it.reason,
+            it.follows and f"follows {it.follows}",
+            f"in a {alert.kind}" if alert.stories else None,
+        ]
+        story = it.watch, it.id, f"{it.score:.3f}", it.headline, "; ".join(filter(None, notes))
+        yield (
+            *story,
+            *(
+                [it.outlet or "", it.published or "", it.url or ""]
+                if it.outlet or it.published or it.url
+                else []
+            ),
+        )
 
 
 @click.group("dead-letters")

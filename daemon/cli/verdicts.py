@@ -36,7 +36,7 @@ def classify(
     for rows in inputs.batches(CLASSIFIED_ROWS):
         ids, documents = [row.id for row in rows], [row.document for row in rows]
         hashes = [document.content_hash() for document in documents] if as_json else ids
-        messages = classifying.Messages(ids, documents, hashes, [], [user or row.user for row in rows])
+        messages = classifying.Messages(ids, documents, hashes, [], [user or row.user for row in rows], [])
         columns = [classifying.classify(replica, name, messages)[1] for name in names]
         records = columns[0] if len(columns) == 1 else chain.from_iterable(zip(*columns, strict=True))
         print_records(records, as_json, verdict_cells)

@@ -1,6 +1,9 @@
-from collections.abc import Callable
+"""The commands for watches."""
+
+from collections import Counter
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec.structs import asdict
@@ -8,13 +11,44 @@ from msgspec.structs import asdict
 from gampo.daemon.cli.inputs import Inputs, reads_files
 from gampo.daemon.cli.options import INPUT_FILE, Decorated, configured, files_argument, json_option
 from gampo.daemon.cli.output import conclude, counted, note, print_json, print_records, spinner
+from gampo.daemon.common.errors import UsageError
 from gampo.daemon.common.terminal import print_table
 from gampo.daemon.config.schema import Config, WatchSettings
 from gampo.daemon.reading.settings import FileOptions
+from gampo.daemon.reading.types import Row
 
-query_option: Callable[[Decorated], Decorated] = click.option(
-    "--query", help='Words and "phrases", with AND, OR, NOT and parentheses.'
+if TYPE_CHECKING:
+    from gampo.daemon.operations.trial import WatchTrial
+
+_START_OPTIONS = (
+    click.option("--query", help='Words and "phrases", with AND, OR, NOT, NEAR/5, endings* and title:.'),
+    click.option("--about", metavar="TEXT", help="Its subject, in a sentence or a few words."),
+    click.option(
+        "--example", "examples", multiple=True, metavar="TEXT", help="A story that it should match."
+    ),
+    click.option(
+        "--examples",
+        "example_files",
+        multiple=True,
+        type=INPUT_FILE,
+        metavar="FILE",
+        help="A file of such stories.",
+    ),
+    click.option("--strict/--no-strict", default=None, help="Never alert outside the query or label."),
+    click.option("--sensitivity", type=float, help="From 0, for the fewest alerts, to 1.  [default: 0.5]"),
 )
+
+
+def start_options(function: Decorated) -> Decorated:
+    return reduce(lambda decorated, option: option(decorated), reversed(_START_OPTIONS), function)
+
+
+def _read_examples(inputs: Inputs) -> list[Row]:
+    stories = list(inputs)
+    inputs.finish()
+    if inputs.paths and not stories:
+        raise UsageError("the files of --examples hold no story")
+    return stories
 
 
 @click.group("watch")
@@ -24,37 +58,33 @@ def watch() -> None:
 
 @watch.command("add")
 @click.argument("name")
-@query_option
-@click.option("--example", "examples", multiple=True, metavar="TEXT", help="A story that it should match.")
-@click.option(
-    "--examples",
-    "example_files",
-    multiple=True,
-    type=INPUT_FILE,
-    metavar="FILE",
-    help="A file of such stories.",
-)
+@start_options
 @click.option("--classifier", metavar="NAME", help="Match what this classifier gives --label.")
 @click.option("--label")
 @click.option("--threshold", type=float, help="The least probability for that label.  [default: 0.5]")
 @click.option("--exclude-spam", metavar="CLASSIFIER", help="Never match what this classifier calls spam.")
 @click.option("--webhook", metavar="NAME", help="Post alerts to the configuration's [webhooks.NAME].")
-@click.option("--max-alerts-per-hour", type=int)
-@click.option("--duplicate-window-hours", type=float)
+@click.option("--digest-minutes", type=float, help="Send the alerts together, this often. 0 is at once.")
+@click.option("--max-alerts-per-hour", type=int, help="Matches past this go into summaries.  [default: 600]")
+@click.option("--duplicate-window-hours", type=float, help="How long copies are held back.  [default: 48]")
 @configured
 def add(config: Config, name: str, example_files: tuple[Path, ...], **fields: Any) -> None:
-    """Add a watch, or redefine one and keep what it has learnt."""
+    """Add a watch, or change one. Its lessons and other settings stay; an option set to "" is taken away."""
     from gampo.daemon.operations import watching
 
-    settings = watching.watch_settings(config, name, fields)
-    stories = list(
-        inputs := Inputs(example_files, FileOptions(paths=config.file_paths()), "Reading examples")
+    stories = _read_examples(
+        Inputs(example_files, FileOptions(paths=config.file_paths()), "Reading examples")
     )
-    inputs.finish()
     with spinner("Waiting for the learner"):
-        receipt, existed = watching.add_watch(config, name, settings, stories)
-    done = f"Watch {name} is {'updated' if existed else 'added'}. It alerts"
-    conclude(receipt, f"{done} when `gampo run` starts on {config.store.path}.", f"{done} on every instance.")
+        added = watching.add_watch(config, name, watching.given(fields, stories), stories)
+    done = (
+        f"Watch {name} is {'updated: ' + _describe(added.settings) if added.existed else 'added'}. It alerts"
+    )
+    conclude(
+        added.receipt, f"{done} when `gampo run` starts on {config.store.path}.", f"{done} on every instance."
+    )
+    for doubt in added.doubts:
+        note(f"Note: {doubt}.")
 
 
 @watch.command("remove")
@@ -73,27 +103,44 @@ def remove(config: Config, name: str) -> None:
 @json_option
 @configured
 def list_watches(config: Config, as_json: bool) -> None:
-    """List the watches. `gampo status` has their lessons."""
+    """List the watches, with the last week's alerts, the clicks on those, and the share called relevant."""
     from gampo.daemon.operations import watching
 
     watches = watching.list_watches(config)
     if as_json:
-        print_json({"name": name, "paused": paused, **asdict(settings)} for name, paused, settings in watches)
+        print_json(
+            {"name": name, "paused": paused, **asdict(settings)}
+            | {"alerts": it.alerts, "clicks": it.clicks, "precision": it.precision}
+            for name, paused, settings, it in watches
+        )
     elif watches:
         rows = [
-            (name, "paused" if paused else "active", _describe(settings))
-            for name, paused, settings in watches
+            (
+                name,
+                "paused" if paused else "active",
+                f"{it.alerts:,}",
+                f"{it.clicks:,}",
+                _share(it.relevant, it.clicks),
+                _describe(settings),
+            )
+            for name, paused, settings, it in watches
         ]
-        print_table(("watch", "state", "matches"), rows)
+        print_table(("watch", "state", "alerts", "clicks", "precision", "matches"), rows)
     else:
         note("There are no watches. Add one with `gampo watch add NAME --query WORDS`.")
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.3f}" if whole else "-"
 
 
 def _describe(settings: WatchSettings) -> str:
     parts = [
         settings.query,
+        settings.about and f"about {settings.about}",
         settings.classifier and f"{settings.label} by {settings.classifier}, from {settings.threshold:g}",
         settings.examples and f"stories like {counted(len(settings.examples), 'example')}",
+        settings.strict and "strictly",
     ]
     return "; ".join(part for part in parts if part) or "stories like its lessons"
 
@@ -101,17 +148,67 @@ def _describe(settings: WatchSettings) -> str:
 @watch.command("test")
 @files_argument
 @click.option("--watch", "names", multiple=True, metavar="NAME", help="Only this watch.  [default: all]")
-@query_option
+@start_options
+@click.option(
+    "--relevant",
+    "relevant_file",
+    type=click.Path(dir_okay=False, exists=True, path_type=Path),
+    help="The ids of the relevant stories, one to a line, for precision and recall.",
+)
+@click.option(
+    "--clicks", type=click.IntRange(min=0), default=0, help="So many first alerts get their true label."
+)
+@click.option("--keep-copies", is_flag=True, help="Hold no copy back.")
 @json_option
 @reads_files("Matching")
-def test(config: Config, inputs: Inputs, names: tuple[str, ...], query: str | None, as_json: bool) -> None:
-    """Show what the watches, or a --query, would have alerted on. Nothing is changed."""
-    from gampo.daemon.operations.trial import WatchTrial
+def test(
+    config: Config,
+    inputs: Inputs,
+    names: tuple[str, ...],
+    example_files: tuple[Path, ...],
+    relevant_file: Path | None,
+    clicks: int,
+    keep_copies: bool,
+    as_json: bool,
+    **fields: Any,
+) -> None:
+    """Show what the watches, or one that the options describe, would have alerted on. Nothing is changed."""
+    from gampo.daemon.operations import trial, watching
 
-    trial, alerts = WatchTrial(config, names, query), 0
-    for alert in trial.alerts(inputs):
+    if clicks and not relevant_file:
+        raise UsageError("--clicks needs --relevant, to know the true labels")
+    examples = _read_examples(
+        Inputs(example_files, FileOptions(paths=config.file_paths()), "Reading examples")
+    )
+    unstored = None
+    if named := watching.given(fields, examples):
+        unstored = watching.watch_settings(config, trial.TRIAL_NAME, named)
+        if not (unstored.query or unstored.has_subject):
+            raise UsageError("these options describe a watch, which needs --query, --about or --examples")
+    relevant = trial.read_ids(relevant_file) if relevant_file else set()
+    tried, alerts = trial.WatchTrial(config, names, unstored, examples), Counter[str]()
+    for alert in tried.alerts(inputs, relevant, clicks, keep_copies):
         print_records([alert], as_json, lambda a: (a.watch, a.id, f"{a.score:.3f}", a.headline, a.reason))
-        alerts += 1
-    found = f"{counted(alerts, 'alert')} from {counted(len(trial.ids), 'message')}"
-    note(f"{found}; copies held back: {trial.copies:,}.")
+        alerts[alert.watch] += 1
+    found = f"{counted(alerts.total(), 'alert')} from {counted(len(tried.ids), 'message')}"
+    note(f"{found}; copies held back: {tried.copies:,}.")
+    for name in [name for name in tried.watches if not alerts[name]]:
+        cause = "; ".join(tried.doubts[name]) or "try other words or examples, or a higher --sensitivity"
+        note(f"{name} is silent: {cause}.")
+    if relevant_file:
+        _report(tried, relevant, relevant_file)
     inputs.finish()
+
+
+def _report(tried: "WatchTrial", relevant: set[str], path: Path) -> None:
+    if not (present := relevant.intersection(tried.ids)):
+        raise UsageError(f"no line of {path} is the id of one of the stories")
+    if len(present) < len(relevant):
+        note(f"Left out: {counted(len(relevant) - len(present), 'line')} of {path} that name no story.")
+    for name in tried.watches:
+        alerts, right, wanted, clicks = tried.measures(name, relevant)
+        shares = f"precision {_share(right, alerts)}, recall {_share(right, wanted)}"
+        counts = (
+            f"{right:,} right of {counted(alerts, 'alert')}; {wanted:,} relevant; {counted(clicks, 'click')}"
+        )
+        note(f"{name}: {shares}, F1 {_share(2 * right, alerts + wanted)} ({counts}).")

@@ -7,7 +7,9 @@ from typing import Literal
 import msgspec
 
 Unreadable = Literal["too_large", "too_deep", "empty", "binary", "schema_registry_binary", "wrong_format"]
-Malformed = Literal["bad_json", "no_text", "bad_field", "bad_id", "bad_feedback", "no_attached_mail"]
+Malformed = Literal[
+    "bad_json", "bad_feed", "no_text", "bad_field", "bad_id", "bad_feedback", "no_attached_mail"
+]
 Unplaced = Literal[
     "unknown_classifier", "ambiguous_classifier", "unknown_label", "unknown_id", "ambiguous_id"
 ]

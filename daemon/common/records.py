@@ -1,11 +1,12 @@
 """What travels on the public topics."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import msgspec
 
 from gampo.daemon.common.errors import InvalidRecord, Reason
+from gampo.model.document import Origin
 
 Headers = Sequence[tuple[str, bytes | None]]
 
@@ -122,6 +123,8 @@ class Candidate(msgspec.Struct, gc=False):
     reason: str = ""
     headline: str = ""
     sketch: bytes = b""
+    snippet: str = ""
+    origin: Origin = Origin()
 
 
 class Alert(msgspec.Struct, omit_defaults=True):
@@ -134,6 +137,20 @@ class Alert(msgspec.Struct, omit_defaults=True):
     hash: str
     source: Source
     webhook: str | None = None
+    snippet: str = ""
+    url: str | None = None
+    outlet: str | None = None
+    published: str | None = None
+    # The id of an earlier story that this one corrects or carries on.
+    follows: str | None = None
+    # Other watches with the same webhook: those that match the story too, and the one that it is posted for.
+    also: tuple[str, ...] = ()
+    posted_for: str | None = None
+    # The rest is for several alerts in one, which has the id, the hash and the source of its first story.
+    kind: Literal["alert", "summary", "digest"] = "alert"
+    stories: "list[Alert]" = []
+    total: int = 0
+    part: int = 0
 
 
 def dead_letter(topic: str, record: Record, refusal: InvalidRecord, max_bytes: int) -> Output:

@@ -3,16 +3,18 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
-def in_background(name: str, work: Callable[[], None]) -> Future[None]:
+def in_background(name: str, work: Callable[[], T]) -> Future[T]:
     """Unlike an executor's, this thread does not hold up the process's exit."""
-    future: Future[None] = Future()
+    future: Future[T] = Future()
 
     def run() -> None:
         try:
-            work()
-            future.set_result(None)
+            future.set_result(work())
         except Exception as error:
             future.set_exception(error)
 

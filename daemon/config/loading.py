@@ -5,14 +5,16 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import SplitResult, urlsplit
 
 import msgspec
 
 from gampo.daemon.common.encodings import encoding_of
 from gampo.daemon.common.errors import UsageError
-from gampo.daemon.config.schema import Config
+from gampo.daemon.config.schema import NAME, Config
 
 DEFAULT_FILE = Path("config.toml")
 PREFIX = "GAMPO_"
@@ -56,7 +58,7 @@ def _first_bad(settings: dict[str, Any], section: str) -> str:
         try:
             _convert({name: table}, Config.__annotations__[section])
         except msgspec.ValidationError:
-            return str(name)
+            return str(name) if NAME.fullmatch(name) else "*"
     return "*"
 
 
@@ -69,12 +71,25 @@ def read_secret(value: str | None, path: Path | None) -> str | None:
         raise UsageError(f"cannot read the secret in {path}: {type(error).__name__}") from None
 
 
+def web_address(address: str | None, owner: str) -> SplitResult:
+    """It is often a secret, so a refusal does not repeat it."""
+    with suppress(ValueError):
+        url = urlsplit(address or "")
+        if re.fullmatch(r"https?://[!-~]+", address or "") and url.hostname and url.port != 0:
+            return url
+    raise UsageError(f"{owner} needs an http:// or https:// address without spaces")
+
+
+def read_text(path: Path) -> str:
+    data = path.read_bytes()
+    if not (encoding := encoding_of(data)):
+        raise UsageError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
+    return io.TextIOWrapper(io.BytesIO(data), encoding).read()
+
+
 def _read_file(path: Path) -> dict[str, Any]:
     try:
-        data = path.read_bytes()
-        if not (encoding := encoding_of(data)):
-            raise UsageError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
-        return tomllib.loads(io.TextIOWrapper(io.BytesIO(data), encoding).read())
+        return tomllib.loads(read_text(path))
     except OSError as error:
         raise UsageError(
             f"cannot read {path}: {error.strerror}; `gampo init` writes a configuration"

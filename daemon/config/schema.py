@@ -16,6 +16,7 @@ from gampo.model.watches.definition import Watch
 # Names and labels become metric labels, so both are kept few and plain.
 MAX_LABELS = 256
 MAX_LABEL_CHARS = 100
+MAX_DIGEST_MINUTES = 7 * 24 * 60
 NAME = re.compile(r"[^\W_][\w.-]{0,63}")
 
 
@@ -27,7 +28,9 @@ TopicName = Annotated[str, Meta(pattern=r"^[a-zA-Z0-9._-]{1,249}$")]
 
 def check_name(name: str) -> None:
     if not NAME.fullmatch(name):
-        raise ValueError(f"{name!r} is not a usable name: use up to 64 letters, digits, '.', '_' and '-'")
+        # An address in the place of a name is often a secret.
+        shown = "a web address" if re.search(r"\.\w+[:/]|://", name) else repr(name)
+        raise ValueError(f"{shown} is not a usable name: use up to 64 letters, digits, '.', '_' and '-'")
 
 
 def check_label(label: str) -> None:
@@ -135,6 +138,8 @@ class Topics(Section, frozen=True):
     lessons: TopicName = "gampo.lessons"
     candidates: TopicName = "gampo.candidates"
     sightings: TopicName = "gampo.sightings"
+    # Only where there are feeds.
+    feeds: TopicName = "gampo.feeds"
     partitions: Count = 4
     replication_factor: Count | None = None
 
@@ -144,7 +149,8 @@ class Topics(Section, frozen=True):
         return (*self.messages, *own, self.lessons, self.candidates, self.sightings)
 
     def __post_init__(self) -> None:
-        if repeated := {name for name in self.names if self.names.count(name) > 1}:
+        names = (*self.names, self.feeds)
+        if repeated := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"topic {repeated.pop()} is named twice; each needs a topic of its own")
 
 
@@ -218,6 +224,34 @@ class WatchSettings(Watch, frozen=True, forbid_unknown_fields=True, omit_default
     webhook: str | None = None
     max_alerts_per_hour: Count = 600
     duplicate_window_hours: Amount = 48
+    digest_minutes: Annotated[float, Meta(ge=0, le=MAX_DIGEST_MINUTES)] = 0
+
+    def __post_init__(self) -> None:
+        """A query is checked where it comes in, since a stored one must always open."""
+        self.check_all_but_query()
+
+    @property
+    def has_subject(self) -> bool:
+        return bool(self.about or self.examples) or self.from_examples
+
+    def check_start(self, name: str) -> None:
+        if not (self.query or self.classifier or self.has_subject):
+            raise ValueError(f"watch {name} needs a query, examples, `about`, or a classifier and label")
+
+
+class FeedSettings(Section, frozen=True):
+    url: str | None = None
+    url_file: Path | None = None
+    opml: Path | None = None
+    interval_s: Annotated[float, Meta(ge=1, le=7 * 86_400)] = 300
+    timeout_s: Annotated[float, Meta(gt=0, le=120)] = 20
+    source: str | None = None
+    language: str | None = None
+    topic: TopicName | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.url or self.url_file) == bool(self.opml):
+            raise ValueError("a feed needs either url or url_file, or opml for a list of feeds")
 
 
 class WebhookSettings(Section, frozen=True):
@@ -243,6 +277,7 @@ class Config(Section, frozen=True):
     classifiers: dict[str, ClassifierSettings] = {}
     watches: dict[str, WatchSettings] = {}
     webhooks: dict[str, WebhookSettings] = {}
+    feeds: dict[str, FeedSettings] = {}
 
     def classifier(self, name: str) -> ClassifierSettings:
         return self.classifiers.get(name) or ClassifierSettings()
@@ -264,16 +299,28 @@ class Config(Section, frozen=True):
         check_name(name)
         if name in self.classifiers:
             raise ValueError(f"{name} names both a watch and a classifier")
+        try:
+            watch.parsed_query()
+        except ValueError as error:
+            raise ValueError(f"watch {name}: {error}") from None
         if watch.webhook is not None and watch.webhook not in self.webhooks:
-            raise ValueError(f"watch {name} posts to {watch.webhook!r}: add a [webhooks.NAME] with that name")
+            # What it says is not repeated: it may be the address, or the secret part of one.
+            raise ValueError(
+                f"the webhook of watch {name} must be the NAME of a [webhooks.NAME] table, which holds the "
+                f"address; there are: {', '.join(self.webhooks) or 'none'}"
+            )
 
     def __post_init__(self) -> None:
-        for name in (*self.classifiers, *self.webhooks):
+        for name in (*self.classifiers, *self.webhooks, *self.feeds):
             check_name(name)
         for name, watch in self.watches.items():
             self.check_watch(name, watch)
-            if not (watch.query or watch.examples or watch.classifier):
-                raise ValueError(f"watch {name} needs a query, examples, or a classifier and label")
+            watch.check_start(name)
+        for name, feed in self.feeds.items():
+            if feed.topic not in (None, *self.topics.messages):
+                raise ValueError(f"feed {name} writes to {feed.topic}, which is not in topics.messages")
+            if self.topic_format(feed.topic).format not in ("auto", "json"):
+                raise ValueError(f"feed {name} needs a topic whose format is auto or json")
         for name, classifier in self.classifiers.items():
             for topic in set(classifier.topics) - set(self.topics.messages):
                 raise ValueError(f"classifier {name} reads {topic}, which is not in topics.messages")

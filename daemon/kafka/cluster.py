@@ -154,6 +154,10 @@ class Cluster:
     ) -> dict[Partition, int]:
         return self._offsets(partitions, OffsetSpec.LATEST, committed=not with_open_transactions)
 
+    def first_since(self, partitions: Collection[Partition], time_ms: int) -> dict[Partition, int]:
+        """Partitions with no record so late are left out."""
+        return {at: offset for at, offset in self._offsets(partitions, time_ms, True).items() if offset >= 0}
+
     def _offsets(self, partitions: Collection[Partition], spec: Any, committed: bool) -> dict[Partition, int]:
         isolation = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
         if not partitions:

@@ -23,6 +23,8 @@ LESSONS_SETTINGS = {
     # Forgotten text leaves the brokers' disks within about this long.
     "max.compaction.lag.ms": str(DAY_MS),
 }
+# Each poll writes to it, and every instance reads it whole when it starts.
+FEEDS_SETTINGS = {"cleanup.policy": "compact", "max.compaction.lag.ms": str(DAY_MS // 24)}
 
 log = Log(__name__)
 
@@ -37,7 +39,7 @@ class TopicFacts(NamedTuple):
 def create_missing(cluster: Cluster, topics: Topics, names: tuple[str, ...]) -> list[str]:
     """Returns those that it created."""
     existing, created = cluster.topics(names), []
-    single = (topics.feedback, topics.lessons, topics.candidates)
+    single = (topics.feedback, topics.lessons, topics.candidates, topics.feeds)
     for name in names:
         if name not in existing:
             if _create(cluster, topics, name):
@@ -54,7 +56,7 @@ def create_missing(cluster: Cluster, topics: Topics, names: tuple[str, ...]) -> 
 def _create(cluster: Cluster, topics: Topics, name: str) -> bool:
     """With the most copies allowed. Only trying tells, since a broker that is down is not listed."""
     partitions = topics.partitions if name in (*topics.messages, topics.verdicts, topics.sightings) else 1
-    settings = LESSONS_SETTINGS if name == topics.lessons else {}
+    settings = {topics.lessons: LESSONS_SETTINGS, topics.feeds: FEEDS_SETTINGS}.get(name, {})
     default_replicas, default_in_sync = cluster.default_copies(name)
     most = topics.replication_factor or max(SAFE_REPLICAS, default_replicas)
     if most >= SAFE_REPLICAS and default_in_sync < SAFE_IN_SYNC:

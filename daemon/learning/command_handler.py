@@ -1,6 +1,6 @@
 """Carries out commands: defining classifiers and watches, adopting lessons, forgetting many at once."""
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from gampo.daemon.common.errors import InvalidRecord
 from gampo.daemon.config.schema import check_labels, check_name
@@ -20,6 +20,7 @@ from gampo.daemon.state.entries import (
     ClassifierEntry,
     Definition,
     Generation,
+    Held,
     Lesson,
     Repair,
     Waiting,
@@ -49,8 +50,8 @@ class CommandHandler:
             match command:
                 case commands.Declare(entry):
                     self._declare(entry)
-                case commands.DefineWatch(watch, may_replace):
-                    self._define_watch(watch, may_replace)
+                case commands.DefineWatch(watch, may_replace, kept):
+                    self._define_watch(watch, may_replace, kept)
                 case commands.PauseWatch(name):
                     if isinstance(existing := self._defined.get(name), WatchEntry):
                         self._define(replace(existing, paused=True))
@@ -58,7 +59,9 @@ class CommandHandler:
                     self._adopt(labels, lessons)
                 case commands.AdoptEntries(entries):
                     adopt_entries(
-                        self._store, self._plan, [it for it in entries if isinstance(it, Waiting | Alerted)]
+                        self._store,
+                        self._plan,
+                        [it for it in entries if isinstance(it, Waiting | Alerted | Held)],
                     )
                     for limits in [entry for entry in entries if isinstance(entry, Allowance)]:
                         self._plan.put(noted_allowance(self._store).at_least(limits))
@@ -125,7 +128,7 @@ class CommandHandler:
             raise ValueError(f"classifier {entry.name} needs labels")
         self._define(entry)
 
-    def _define_watch(self, entry: WatchEntry, may_replace: bool) -> None:
+    def _define_watch(self, entry: WatchEntry, may_replace: bool, kept: tuple[str, ...]) -> None:
         check_name(entry.name)
         existing = self._defined.get(entry.name)
         if isinstance(existing, ClassifierEntry):
@@ -134,7 +137,14 @@ class CommandHandler:
             generation = self._usable(entry.name, replace(entry.generation, model=WATCH_MODEL))
             self._define(replace(entry, generation=generation, refit=None))
         elif may_replace:
-            self._define(replace(entry, generation=existing.generation, refit=existing.refit))
+            old = {name: value for name, value in asdict(existing.settings).items() if name in kept}
+            settings, refit = replace(entry.settings, **old).with_usable_query(), existing.refit
+            # Each lesson records whether the rules select its story.
+            if settings.rules != existing.settings.rules and self._store.count_lessons(
+                existing.generation.token
+            ):
+                refit = Generation.new(WATCH_MODEL)
+            self._define(WatchEntry(entry.name, settings, existing.generation, entry.paused, refit))
 
     def _adopt(self, labels: tuple[str, ...], lessons: list[Lesson]) -> None:
         if not lessons:

@@ -13,6 +13,7 @@ from gampo.daemon.state.entries import (
     Alerted,
     Allowance,
     ClassifierEntry,
+    Held,
     Lesson,
     Progress,
     VoteEntry,
@@ -36,6 +37,8 @@ class Declare(Tagged, frozen=True, tag="declare"):
 class DefineWatch(Tagged, frozen=True, tag="define-watch"):
     entry: WatchEntry
     replace: bool = True
+    # The settings that stay as they are, if the watch exists.
+    kept: tuple[str, ...] = ()
 
 
 class PauseWatch(Tagged, frozen=True, tag="pause-watch"):
@@ -54,7 +57,7 @@ class AdoptLessons(Tagged, frozen=True, tag="adopt"):
 class AdoptEntries(Tagged, frozen=True, tag="adopt-entries"):
     """What else a republished database knows: waiting feedback, alerts sent, limits. Lessons are ignored."""
 
-    entries: list[Waiting | Alerted | Allowance | Lesson]
+    entries: list[Waiting | Alerted | Held | Allowance | Lesson]
 
 
 class AdoptVotes(Tagged, frozen=True, tag="adopt-votes"):

@@ -25,14 +25,16 @@ def declare_classifier(
     return [Declare(ClassifierEntry(name, labels, generation))]
 
 
-def define_watch(name: str, settings: WatchSettings, existing: WatchEntry | None) -> list[Request]:
+def define_watch(
+    name: str, settings: WatchSettings, existing: WatchEntry | None, kept: tuple[str, ...] = ()
+) -> list[Request]:
     if existing and existing.settings == settings and not existing.paused:
         return []
     before = existing.settings.examples if existing else ()
     added = [Document(text) for text in settings.examples if text not in before]
     dropped = [Document(text) for text in before if text not in settings.examples]
     return [
-        DefineWatch(WatchEntry(name, settings, Generation.new(WATCH_MODEL))),
+        DefineWatch(WatchEntry(name, settings, Generation.new(WATCH_MODEL)), kept=kept),
         *(Feedback(classifier=name, forget=True, document=document) for document in dropped),
         *(Feedback(classifier=name, label=RELEVANT, document=document) for document in added),
     ]

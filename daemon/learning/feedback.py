@@ -10,7 +10,7 @@ from gampo.daemon.common.errors import InvalidRecord
 from gampo.daemon.common.records import Record
 from gampo.daemon.learning.ballots import Ballots, Content
 from gampo.daemon.learning.plan import Plan, ReceivedRequest
-from gampo.daemon.learning.rereading import FetchOriginals, Rereading
+from gampo.daemon.learning.rereading import FetchOriginals, Rereading, documents_by_hash
 from gampo.daemon.learning.targets import Targets
 from gampo.daemon.reading.feedback import encode_feedback
 from gampo.daemon.reading.types import Feedback
@@ -50,15 +50,14 @@ class FeedbackBatch:
     def _fetch_originals(self, fetch: FetchOriginals) -> None:
         """Get the text for feedback by id. A copy that no longer has the verdict's hash is not used."""
         wanted = {
-            seen.source: (seen.id, seen.hash)
+            (seen.id, seen.hash): seen.source
             for feedback in self._feedback
             if feedback.document is None and not feedback.forget
             for seen in self._latest_entry(feedback)
             if (seen.id, self._hash(seen.id, seen.hash)) not in self._documents
         }
-        for source, message in fetch(wanted).items():
-            if message.document.content_hash() == wanted[source][1]:
-                self._documents[wanted[source]] = message.document
+        documents = documents_by_hash(fetch, set(wanted.values()))
+        self._documents |= {(id, hash): documents[hash] for id, hash in wanted if hash in documents}
 
     def _latest_entry(self, feedback: Feedback) -> list[IndexEntry]:
         """The latest entry of the one content that the feedback can mean, if there is just one."""

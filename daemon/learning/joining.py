@@ -16,7 +16,7 @@ from gampo.daemon.learning.commands import (
     decode_command,
 )
 from gampo.daemon.learning.plan import Plan
-from gampo.daemon.state.entries import Alerted, Allowance, ClassifierEntry, Lesson, VoteEntry, Waiting
+from gampo.daemon.state.entries import Alerted, Allowance, ClassifierEntry, Held, Lesson, VoteEntry, Waiting
 from gampo.daemon.state.replica import Replica
 from gampo.daemon.state.store import Store
 from gampo.daemon.state.votes import votes_on
@@ -63,7 +63,8 @@ def _commands(store: Store) -> Iterator[Command]:
             votes = votes_on(store.database, entry.name, {lesson.hash for lesson in lessons})
             own = [(it, times[it.vote.id, it.hash]) for it in votes if (it.vote.id, it.hash) in times]
             yield from map(AdoptVotes, in_batches(own, size_of, COMMAND_BYTES))
-    rest: list[Waiting | Alerted | Allowance | Lesson] = [*store.entries(Waiting), *store.entries(Alerted)]
+    rest: list[Waiting | Alerted | Held | Allowance | Lesson]
+    rest = [*store.entries(Waiting), *store.entries(Held), *store.entries(Alerted)]
     yield from map(AdoptEntries, in_batches(rest, size_of, COMMAND_BYTES))
 
 
@@ -83,16 +84,18 @@ def adopt_votes(replica: Replica, plan: Plan, votes: Sequence[tuple[VoteEntry, i
             plan.put(replace(entry, vote=entry.vote._replace(label=label)))
 
 
-def adopt_entries(store: Store, plan: Plan, entries: Sequence[Waiting | Alerted]) -> None:
+def adopt_entries(store: Store, plan: Plan, entries: Sequence[Waiting | Alerted | Held]) -> None:
     """Whatever the cluster knows of a message is newer, and stays."""
     ids = {entry.id for entry in entries}
     labelled: list[Lesson | Waiting] = [*store.lessons_with_ids(ids), *store.entries_with_ids(Waiting, ids)]
     has_label = {(entry.classifier, entry.id) for entry in labelled}
-    alerted = {entry.key for entry in store.entries_with_ids(Alerted, ids)}
+    alerted = {entry.key[1:] for entry in store.entries_with_ids(Alerted, ids)}
     if not all(0 <= entry.expires_ms < 2**63 for entry in entries):
         raise ValueError("a time is out of range")
     for entry in entries:
         if not (
-            entry.key in alerted if isinstance(entry, Alerted) else (entry.classifier, entry.id) in has_label
+            (entry.classifier, entry.id) in has_label
+            if isinstance(entry, Waiting)
+            else entry.key[1:] in alerted
         ):
             plan.put(entry)

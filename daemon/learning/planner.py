@@ -13,7 +13,8 @@ from gampo.daemon.learning.expiry import plan_expiry
 from gampo.daemon.learning.feedback import FeedbackBatch, resume
 from gampo.daemon.learning.plan import STEP_LESSONS, Plan, ReceivedRequest
 from gampo.daemon.learning.refit import Refits
-from gampo.daemon.learning.rereading import FetchOriginals
+from gampo.daemon.learning.rereading import FetchOriginals, documents_by_hash
+from gampo.daemon.learning.summaries import Summaries
 from gampo.daemon.state.entries import Alerted, SampledStory, Waiting
 from gampo.daemon.state.index import MessageIndex
 from gampo.daemon.state.replica import Replica
@@ -32,6 +33,8 @@ class Planner:
         self._refits = Refits(replica)
         self._trained: set[str] = set()
         self._gate: AlertGate | None = None
+        self._summaries = Summaries(replica)
+        self._sampled_ms = 0
 
     def plan(self, requests: Sequence[ReceivedRequest], rehearse: bool = False) -> tuple[Plan, int]:
         """A plan for as many of the first requests as can share one, and how many it finishes."""
@@ -90,22 +93,27 @@ class Planner:
         return plan
 
     def plan_alerts(self, candidates: Sequence[Candidate]) -> Plan:
-        if self._gate is None or self._gate.watches is not self._replica.watches:
-            self._gate = AlertGate(self._replica, self._clock())
-        return self._gate.admit(candidates, self._clock())
+        now_ms = self._clock()
+        if self._gate is None or self._gate.is_outdated(now_ms):
+            self._gate = AlertGate(self._replica, self._summaries, now_ms)
+        return self._gate.admit(candidates, now_ms)
+
+    def plan_summaries(self) -> Plan:
+        return self._summaries.plan(self._clock())
 
     def plan_sample(self, offered: Iterable[MessageRef]) -> Plan:
         """Adds stories to the sample of the stream."""
-        sample = self._replica.watch_set.sample
-        wanted = {ref.hash: ref.source for ref in offered if sample.wants(ref.hash)}
-        messages = self._fetch(wanted.values())
-        changes = sample.changes_for(
-            {hash: messages[at].document for hash, at in wanted.items() if at in messages}
-        )
-        stories = {
-            hash: SampledStory(hash, self._clock(), data) if data else None for hash, data in changes.items()
-        }
-        return Plan({(SampledStory.kind(), hash): story for hash, story in stories.items()})
+        plan, sample = Plan(), self._replica.watch_set.sample
+        with self._replica.lock:
+            wanted = sample.chosen({ref.hash: ref.source for ref in offered})
+        documents = documents_by_hash(self._fetch, set(wanted.values()))
+        for hash, data in sample.changes_for({it: documents[it] for it in wanted if it in documents}).items():
+            # Each has a time of its own, so that a restart finds them in the order of the log.
+            self._sampled_ms = max(self._sampled_ms + 1, self._clock())
+            plan.changes[SampledStory.kind(), hash] = (
+                SampledStory(hash, self._sampled_ms, data) if data else None
+            )
+        return plan
 
     def plan_old_alerts(self) -> Plan:
         old = self._replica.store.expired_entries(Alerted, self._clock(), STEP_LESSONS)

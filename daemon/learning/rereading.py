@@ -17,7 +17,7 @@ from gampo.model.version import TOKENISER_VERSION
 MIN_SHARED_WORDS = 0.5
 _WORD = re.compile(r"\w+")
 
-FetchOriginals = Callable[[Collection[Source]], dict[Source, Message]]
+FetchOriginals = Callable[[Collection[Source]], dict[Source, Sequence[Message]]]
 
 
 class KnownAs(NamedTuple):
@@ -45,8 +45,8 @@ class Rereading:
     def read_again(self, fetch: FetchOriginals) -> None:
         messages = fetch([entry.source for entry in self._entries])
         for entry in self._entries:
-            known, message = KnownAs(entry.hash, entry.tokeniser), messages.get(entry.source)
-            if message and _is_copy(message, entry):
+            known = KnownAs(entry.hash, entry.tokeniser)
+            if message := next((it for it in messages.get(entry.source, ()) if _is_copy(it, entry)), None):
                 known = self.match(entry.id, message.document, known)
                 self.documents[entry.id, known.hash] = message.document
             self._known.setdefault((entry.id, entry.hash), known)
@@ -66,6 +66,11 @@ class Rereading:
 
     def known_as(self, id: str, hash: str) -> KnownAs:
         return self._known.get((id, hash)) or KnownAs(hash, TOKENISER_VERSION)
+
+
+def documents_by_hash(fetch: FetchOriginals, sources: Collection[Source]) -> dict[str, Document]:
+    """A record may hold several messages, or no longer the one that it held."""
+    return {it.document.content_hash(): it.document for it in chain.from_iterable(fetch(sources).values())}
 
 
 def _is_copy(message: Message, entry: IndexEntry) -> bool:

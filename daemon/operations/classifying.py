@@ -9,19 +9,20 @@ import msgspec
 from gampo.daemon.common.errors import GampoError
 from gampo.daemon.common.records import Source, VerdictRecord
 from gampo.daemon.state.replica import Replica
-from gampo.model.document import Document
+from gampo.model.document import Document, Origin
 from gampo.model.interface import Explanation, Verdicts
 from gampo.model.version import TOKENISER_VERSION
 
 
 class Messages(NamedTuple):
-    """A batch, by column. Messages that are not from Kafka have no sources."""
+    """A batch, by column. Messages that are not from Kafka have no sources or origins."""
 
     ids: list[str]
     documents: list[Document]
     hashes: list[str]
     sources: list[Source]
     users: list[str | None]
+    origins: list[Origin | None]
 
     def from_topics(self, topics: Collection[str]) -> "Messages":
         kept = [source.topic in topics for source in self.sources]
@@ -29,7 +30,7 @@ class Messages(NamedTuple):
 
 
 def classify(replica: Replica, name: str, messages: Messages) -> tuple[Verdicts, list[VerdictRecord]]:
-    model, (ids, documents, hashes, sources, users) = replica.models.get(name), messages
+    model, (ids, documents, hashes, sources, users, _) = replica.models.get(name), messages
     verdicts = (
         model.classify(documents, users)
         if model

@@ -57,9 +57,10 @@ class Ranking:
             for label, column in zip(model.labels, scores.T, strict=True):
                 if model.lesson_counts[label]:
                     self._scores[name, label].append(column)
-        verdicts = self._replica.verdicts_for_watches(documents)
-        for name in self._watches:
-            self._scores[name, RELEVANT].append(self._replica.watch_set.scores(name, documents, verdicts))
+        watch_set, origins = self._replica.watch_set, [row.origin for row in rows]
+        scores = watch_set.scores(list(self._watches), documents, watch_set.classify(documents), origins)
+        for name, column in zip(self._watches, scores.T, strict=True):
+            self._scores[name, RELEVANT].append(column)
 
     def lists(self, top: int | None) -> Iterator[list[Place]]:
         for (name, label), pieces in self._scores.items():

@@ -1,6 +1,7 @@
 """Operations on the public topics."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+import math
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 
 from gampo.daemon.common.errors import GampoError, InvalidRecord, UsageError
@@ -8,13 +9,15 @@ from gampo.daemon.common.records import MAX_RECORD_BYTES, Output, Record
 from gampo.daemon.config.schema import Config
 from gampo.daemon.kafka.cluster import Cluster
 from gampo.daemon.kafka.python_client import PythonConsumer, PythonProducer
-from gampo.daemon.kafka.reader import BATCH_RECORDS, Reader, read_topic
+from gampo.daemon.kafka.reader import BATCH_RECORDS, Reader, read_until
 from gampo.daemon.kafka.topics import create_missing
 from gampo.daemon.learning.plan import Receipt
 from gampo.daemon.operations.cluster_sink import ClusterSink, send_requests
 from gampo.daemon.reading.feedback import read_feedback
 from gampo.daemon.reading.sending import encode_message
 from gampo.daemon.reading.types import Row
+from gampo.daemon.state.entries import WatchEntry
+from gampo.daemon.state.store import open_store
 
 
 def send_messages(
@@ -63,15 +66,26 @@ def send_feedback(config: Config, record: bytes, wait: bool) -> Receipt | None:
         return receipt
 
 
-def tail(config: Config, topic: str, from_start: bool, follow: bool) -> Generator[Record, None, None]:
-    with Cluster(config.kafka) as cluster:
+def unknown_watches(config: Config, names: Sequence[str]) -> list[str]:
+    """Without a database, none is known to be misspelt."""
+    if not config.store.path.exists():
+        return []
+    with open_store(config.store.path) as store:
+        return [name for name in names if name not in store.named(WatchEntry) | config.watches]
+
+
+def tail(
+    config: Config, topic: str, since_ms: int | None, until_ms: int | None, follow: bool
+) -> Generator[Record, None, None]:
+    """Without `since_ms`, it begins with the next record if it follows, and otherwise with the oldest."""
+    with Cluster(config.kafka) as cluster, closing(PythonConsumer(config.kafka)) as consumer:
         if not (partitions := cluster.partitions([topic])):
             raise GampoError(f"there is no topic {topic} yet; `gampo run` creates it")
-        if not follow:
-            yield from read_topic(config.kafka, cluster, topic)
-            return
-        with closing(PythonConsumer(config.kafka)) as consumer:
-            consumer.assign(cluster.starts(partitions) if from_start else cluster.ends(partitions))
-            reader = Reader(consumer, cluster, BATCH_RECORDS)
-            while True:
-                yield from reader.read()
+        ends = cluster.ends(partitions)
+        if since_ms:
+            consumer.assign(ends | cluster.first_since(partitions, since_ms))
+        else:
+            consumer.assign(ends if follow and since_ms is None else cluster.starts(partitions))
+        reader = Reader(consumer, cluster, BATCH_RECORDS)
+        for records in iter(reader.read, None) if follow else read_until(consumer, ends, BATCH_RECORDS):
+            yield from (it for it in records if (since_ms or -1) <= it.timestamp_ms <= (until_ms or math.inf))

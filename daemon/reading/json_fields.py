@@ -11,7 +11,8 @@ from gampo.daemon.common.errors import InvalidRecord
 from gampo.daemon.reading.json_text import may_hold_markup, read_text_fields
 from gampo.daemon.reading.limits import MAX_ID_CHARS, MAX_JSON_VALUES, MAX_NAME_CHARS
 from gampo.daemon.reading.mail import read_mail
-from gampo.daemon.reading.settings import Paths, TopicFormat, as_tuple
+from gampo.daemon.reading.origins import read_origin
+from gampo.daemon.reading.settings import ORIGIN_FIELDS, Paths, TopicFormat, as_tuple
 from gampo.daemon.reading.types import Message
 from gampo.model.document import Document, FieldKind
 
@@ -125,11 +126,18 @@ class FieldReader:
     """Finds a format's fields in records. Top-level keys match whatever their case and surrounding spaces."""
 
     # Positions in what `find` returns. The values of the `extra` paths follow, then of the extra fields.
-    ID, TEXT, SUBJECT, RAW, FIELDS, LIKELY_TEXT, USER, EXTRA = range(8)
+    ID, TEXT, SUBJECT, RAW, FIELDS, LIKELY_TEXT, USER, URL, OUTLET, PUBLISHED, LANGUAGE, EXTRA = range(12)
 
     def __init__(self, paths: TopicFormat, extra: Sequence[Paths] = ()) -> None:
         message_paths = (paths.text_field, paths.subject_field, paths.raw_field)
-        wanted = (paths.id_field, *message_paths, FIELDS_KEY, _LIKELY_TEXT_KEYS, paths.user_field, *extra)
+        wanted: tuple[Paths, ...] = (
+            paths.id_field,
+            *message_paths,
+            FIELDS_KEY,
+            _LIKELY_TEXT_KEYS,
+            paths.user_field,
+        )
+        wanted += (*[getattr(paths, name) for name in ORIGIN_FIELDS], *extra)
         self._wanted = [as_tuple(choices) for choices in (*wanted, *paths.extra_fields)]
         self._evidence, self._evidence_at = paths.extra_fields, len(wanted)
         self._looked_for = ", ".join(path for choices in message_paths for path in as_tuple(choices))
@@ -162,14 +170,19 @@ class FieldReader:
         return found
 
     def message(self, found: list[Any]) -> Message:
-        message_id, text, subject, raw, fields, likely_text, user = found[:7]
+        message_id, text, subject, raw, fields, likely_text, user, url, outlet, published, language = found[
+            :11
+        ]
         if user is not None:
             user = read_user(user)
+        origin = (
+            read_origin(url, outlet, published, language) if url or outlet or published or language else None
+        )
         if type(message_id) is not str or not 0 < len(message_id) <= MAX_ID_CHARS:
             message_id = read_id(message_id)
         if raw:
             mail = read_mail(read_base64(raw))
-            return Message(message_id or mail.id, mail.document, user)
+            return Message(message_id or mail.id, mail.document, user, origin)
         if type(text) is not str:
             if text is None and (subject is None or (likely_text and likely_text != subject)):
                 raise InvalidRecord("no_text", f"found no text; looked for the fields {self._looked_for}")
@@ -179,11 +192,13 @@ class FieldReader:
             kinds = _kinds(fields)
             if subject := _read_text(subject, "subject"):
                 kinds.setdefault("subject", subject)
-            return Message(message_id, Document(text, kinds), user)
+            return Message(message_id, Document(text, kinds), user, origin)
         if subject is None and not (self._evidence or may_hold_markup(text)):
-            return Message(message_id, Document(text), user)
+            return Message(message_id, Document(text), user, origin)
         extras = dict(zip(self._evidence, found[self._evidence_at :], strict=True))
-        return Message(message_id, read_text_fields(text, _read_text(subject, "subject"), extras), user)
+        return Message(
+            message_id, read_text_fields(text, _read_text(subject, "subject"), extras), user, origin
+        )
 
 
 def _kinds(fields: object) -> dict[FieldKind, str]:

@@ -34,7 +34,7 @@ def _entity(match: re.Match[str]) -> str:
     return unescape(match[0]) if match[1][0] == "#" else html5.get(match[1], match[0])
 
 
-def _displayed(text: str, fields: dict[FieldKind, str]) -> str:
+def displayed(text: str, fields: dict[FieldKind, str]) -> str:
     if not may_hold_markup(text):
         return text
     if not _TAG.search(text, 0, MAX_PART_BYTES):
@@ -71,8 +71,8 @@ def _extra_atoms(extras: dict[str, object]) -> Iterator[str]:
 
 def read_text_fields(text: str, subject: str, extras: dict[str, object]) -> Document:
     fields: dict[FieldKind, str] = {}
-    if subject := _displayed(subject, {}):
+    if subject := displayed(subject, {}):
         fields["subject"] = subject
     if atoms := extras and " ".join(dict.fromkeys(_extra_atoms(extras))):
         fields["header"] = atoms
-    return Document(_displayed(text, fields), fields)
+    return Document(displayed(text, fields), fields)

@@ -6,7 +6,9 @@ import msgspec
 
 # One dotted path, or several of which the first that is present counts.
 Paths = str | tuple[str, ...]
-PATH_FIELDS = ("id_field", "text_field", "subject_field", "raw_field", "user_field")
+# In the order of the parts of an `Origin`.
+ORIGIN_FIELDS = ("url_field", "source_field", "published_field", "language_field")
+PATH_FIELDS = ("id_field", "text_field", "subject_field", "raw_field", "user_field", *ORIGIN_FIELDS)
 MAX_EXTRA_FIELDS = 32
 
 
@@ -19,6 +21,10 @@ class TopicFormat(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     user_field: Paths = "user"
     extra_fields: tuple[str, ...] = ()
     key_is_id: bool = False
+    url_field: Paths = ("url", "link")
+    source_field: Paths = "source"
+    published_field: Paths = ("published", "publishedAt", "published_at", "date_published", "pubDate")
+    language_field: Paths = ("language", "lang")
 
     def __post_init__(self) -> None:
         for name in PATH_FIELDS:
@@ -35,7 +41,7 @@ def as_tuple(paths: Paths) -> tuple[str, ...]:
     return (paths,) if isinstance(paths, str) else paths
 
 
-FileFormat = Literal["auto", "jsonl", "json", "csv", "tsv", "mbox", "mail", "lines", "text"]
+FileFormat = Literal["auto", "jsonl", "json", "feed", "csv", "tsv", "mbox", "mail", "lines", "text"]
 
 
 class FileOptions(msgspec.Struct, frozen=True, kw_only=True):

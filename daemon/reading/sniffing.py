@@ -1,4 +1,4 @@
-"""Tells JSON, mail, text and binary data apart by how they begin."""
+"""Tells JSON, feeds, mail, text and binary data apart by how they begin."""
 
 import re
 
@@ -6,6 +6,11 @@ SNIFFED_BYTES = 65_536
 
 # An object, a list of objects, or an object encoded twice. "{name} won" and "[urgent] call" are text.
 _JSON = re.compile(rb"""(?:\xef\xbb\xbf)?\s*+(?:\[\s*+|"(?=\{\\"))?\{\s*+(?:["'}\\]|\w++\s*+:|\Z)""")
+_FEED = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s++|<\?[^>]*+>|<!--.*?-->|<!doctype[^>\[]*+(?:\[[^\]]*+\]\s*+)?>)*+"
+    rb"<(?:\w++:)?(?:rss|feed|rdf)[\s>]",
+    re.I | re.S,
+)
 _FIRST_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:>?From [^\n]*+\n){0,4}([A-Za-z][!-9;-~]*+)[ \t]*:")
 # People type these at the top of a note as well. The others only software writes.
 _TYPED_HEADERS = (b"from", b"to", b"cc", b"subject", b"date", b"reply-to")
@@ -29,6 +34,10 @@ _TEXT_BYTES_PER_CONTROL = 16
 
 def looks_like_json(value: bytes) -> bool:
     return _JSON.match(value) is not None
+
+
+def looks_like_feed(value: bytes) -> bool:
+    return _FEED.match(value, 0, SNIFFED_BYTES) is not None
 
 
 def looks_like_mail(value: bytes) -> bool:

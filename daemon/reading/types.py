@@ -2,13 +2,14 @@
 
 import msgspec
 
-from gampo.model.document import Document
+from gampo.model.document import Document, Origin
 
 
 class Message(msgspec.Struct, frozen=True, gc=False):
     id: str | None
     document: Document
     user: str | None = None
+    origin: Origin | None = None
 
 
 class Feedback(msgspec.Struct):
@@ -59,6 +60,7 @@ class Row(msgspec.Struct, gc=False):
     raw: bytes | str | None = None
     details: Details = NO_DETAILS
     user: str | None = None
+    origin: Origin | None = None
 
     @property
     def where(self) -> str:

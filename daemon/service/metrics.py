@@ -9,6 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from gampo.daemon.common.errors import Reason
+from gampo.daemon.feeds.turns import Turn
 from gampo.daemon.learning import plan
 from gampo.daemon.learning.alerts import SUPPRESSION_REASONS
 from gampo.daemon.learning.expiry import allowance
@@ -20,10 +21,11 @@ from gampo.daemon.state.index import MessageIndex
 from gampo.daemon.state.replica import Replica
 from gampo.model.interface import Trainable
 from gampo.model.watches.definition import WATCH_LABELS
-from gampo.model.watches.sums import Summed
+from gampo.model.watches.lessons import StoredStories
 
 NO_LABEL = "none"
 WEBHOOK_OUTCOMES = ("delivered", "retried", "failed")
+FEED_OUTCOMES = ("fetched", "unchanged", "failed")
 
 
 class Metrics:
@@ -107,6 +109,31 @@ class Metrics:
         return histogram
 
 
+class FeedMetrics(Collector):
+    """The counters are of this instance's own polls. `turns` are everyone's."""
+
+    def __init__(self, registry: CollectorRegistry, feeds: Sequence[str]) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.turns: Mapping[str, Turn] = {}
+        self.polls = Counter(
+            "gampo_feed_polls_total", "Polls of a feed.", ["feed", "outcome"], registry=registry
+        )
+        self.items = Counter("gampo_feed_items_total", "New items sent on.", ["feed"], registry=registry)
+        _start(self.polls, feeds, FEED_OUTCOMES)
+        _start(self.items, feeds)
+        registry.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        failures = _gauge("feed_failures", "Polls that have failed in a row.", "feed")
+        success = _gauge(
+            "feed_last_success_timestamp_seconds", "When a poll last succeeded; 0 for never.", "feed"
+        )
+        for name, turn in self.turns.items():
+            failures.add_metric([name], turn.failures)
+            success.add_metric([name], turn.succeeded_ms / 1000)
+        yield from (failures, success)
+
+
 class StateCollector(Collector):
     """What is read off the models and the database at each scrape."""
 
@@ -127,7 +154,7 @@ class StateCollector(Collector):
         refitting = _gauge("refit_running", "1 while a refit is under way or due.", "classifier")
         replica = self._replica
         with replica.lock:
-            models: dict[str, Trainable | Summed] = {**replica.trainables()}
+            models: dict[str, Trainable | StoredStories] = {**replica.trainables()}
             models |= {BACKGROUND: replica.watch_set.sample} if replica.watches else {}
             for name, model in models.items():
                 for label, count in model.lesson_counts.items():

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -9,17 +10,19 @@ import msgspec
 from gampo.daemon.common.errors import InvalidRecord
 from gampo.daemon.common.records import Candidate, MessageRef, Output, Record, Source
 from gampo.daemon.operations.classifying import Messages, classify
-from gampo.daemon.reading.message import MessageReader
+from gampo.daemon.reading.message import MessageReader, PartlyInvalid
 from gampo.daemon.reading.types import Message
 from gampo.daemon.service.quarantine import Quarantine
 from gampo.daemon.service.worker import Shared
-from gampo.model.document import Document
+from gampo.model.document import Document, Origin
 from gampo.model.interface import Verdicts
 from gampo.model.version import TOKENISER_VERSION
 from gampo.model.watches.sketches import sketch
 
 # A batch ends once reading it has taken this long.
 READING_S = 1
+# Or once it has this many messages, which only feeds and envelopes can bring.
+BATCH_MESSAGES = 5000
 
 _encode = msgspec.json.Encoder().encode
 
@@ -54,29 +57,30 @@ class Scorer:
                     self._match(messages, verdicts, scored)
         return scored
 
-    def _read_one(self, record: Record) -> Message | None:
+    def _read_one(self, record: Record) -> Sequence[Message]:
         value = record.payload()
-        return None if value is None else self._readers[record.topic].read(value, record.key)
+        return () if value is None else self._readers[record.topic].read(value, record.key)
 
     def _read(self, records: list[Record], scored: Scored) -> Messages:
-        messages, deadline = Messages([], [], [], [], []), time.monotonic() + READING_S
+        messages, deadline = Messages([], [], [], [], [], []), time.monotonic() + READING_S
         for record in records:
-            if scored.taken and time.monotonic() > deadline:
+            if scored.taken and (time.monotonic() > deadline or len(messages.ids) > BATCH_MESSAGES):
                 break
             scored.taken += 1
             try:
-                if (message := self._quarantine.read(record, self._read_one)) is None:
+                if not (found := self._quarantine.read(record, self._read_one)):
                     scored.skipped[record.topic] += 1
-                    continue
             except InvalidRecord as refusal:
                 scored.outputs.append(self._shared.dead_letter(record, refusal))
                 scored.refused[refusal.reason] += 1
-                continue
+                found = refusal.messages if isinstance(refusal, PartlyInvalid) else ()
             source = Source(record.topic, record.partition, record.offset)
-            messages.ids.append(message.id or str(source))
-            messages.documents.append(message.document)
-            messages.sources.append(source)
-            messages.users.append(message.user)
+            for message in found:
+                messages.ids.append(message.id or str(source))
+                messages.documents.append(message.document)
+                messages.sources.append(source)
+                messages.users.append(message.user)
+                messages.origins.append(message.origin)
         messages.hashes.extend(map(Document.content_hash, messages.documents))
         return messages
 
@@ -95,20 +99,27 @@ class Scorer:
                 whole[name] = scored.verdicts[name]
         if unread:
             # Feedback by id finds a message through its verdict, and watches write none.
-            for id, _, hash, source, user in zip(*messages.from_topics(unread), strict=True):
+            for id, _, hash, source, user, _ in zip(*messages.from_topics(unread), strict=True):
                 ref = MessageRef(id, hash, source, tokeniser=TOKENISER_VERSION, user=user)
                 scored.outputs.append(Output(self._topics.sightings, id.encode(), _encode(ref)))
         return whole
 
     def _match(self, messages: Messages, known: dict[str, Verdicts], scored: Scored) -> None:
-        verdicts = self._replica.verdicts_for_watches(messages.documents, known)
+        verdicts = self._replica.watch_set.classify(messages.documents, known)
         candidates = []
         summaries: dict[int, tuple[str, bytes]] = {}
-        for at, watch, score, reason in self._replica.watch_set.match(messages.documents, verdicts):
+        for at, watch, score, reason, snippet in self._replica.watch_set.match(
+            messages.documents, verdicts, messages.origins
+        ):
             if at not in summaries:
                 summaries[at] = messages.documents[at].headline(), sketch(messages.documents[at])
-            story = messages.ids[at], messages.hashes[at], messages.sources[at]
-            candidates.append(Candidate(watch, *story, score, reason, *summaries[at]))
+            story, origin = (
+                (messages.ids[at], messages.hashes[at], messages.sources[at]),
+                messages.origins[at],
+            )
+            candidates.append(
+                Candidate(watch, *story, score, reason, *summaries[at], snippet, origin or Origin())
+            )
         scored.outputs += [
             Output(self._topics.candidates, None, _encode(candidate)) for candidate in candidates
         ]

@@ -24,6 +24,7 @@ from gampo.daemon.service.monitor import Monitor
 from gampo.daemon.service.warm_up import warm_up
 from gampo.daemon.service.worker import Shared, Worker
 from gampo.daemon.state.database import Database
+from gampo.daemon.state.entries import WatchEntry
 from gampo.daemon.state.index import MessageIndex
 from gampo.daemon.state.replica import Replica
 from gampo.daemon.state.store import Store
@@ -81,6 +82,11 @@ class Supervisor:
         self._committing.append(Enrolment(shared, lessons, learn, config_file))
         if "classify" in roles:
             self._committing.append(ClassifyWorker(shared))
+        if shared.config.feeds:
+            # Its HTTP client takes a while to import.
+            from gampo.daemon.service.feeds import FeedWorker
+
+            self._committing.append(FeedWorker(shared))
         self._workers = self._supporting + self._learning + self._committing
 
     def not_ready(self) -> str | None:
@@ -96,7 +102,9 @@ class Supervisor:
 
     def run(self, should_stop: Callable[[], bool]) -> None:
         self._monitor.thread.start()
-        warm_up(with_watches=bool(self._shared.config.watches))
+        warm_up(
+            with_watches=bool(self._shared.config.watches or self._shared.replica.store.named(WatchEntry))
+        )
         _tune_interpreter()
         unstarted, last_problem = self._workers[1:], None
         while not should_stop():

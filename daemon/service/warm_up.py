@@ -24,6 +24,6 @@ def warm_up(with_watches: bool = True) -> None:
     word_statistics(contributions)
     spell_words(documents)
     if with_watches:
-        watch_set = WatchSet({"watch": Watch(query='"one story"')})
+        watch_set = WatchSet({"watch": Watch('"one story"', about="tale")})
         watch_set.lessons("watch").teach(examples)
         list(replay(watch_set, documents * 2, batch_size=len(documents)))

@@ -41,3 +41,28 @@ def accuracy_by_classifier(database: Database, names: list[str]) -> dict[str, Ac
         cells[cell.classifier].append(cell)
     verdicts = dict(database.select(tuple[str, int], "classifier, verdicts", "verdict_counts"))
     return {name: Accuracy(cells[name], verdicts.get(name, 0)) for name in names}
+
+
+class Reception(NamedTuple):
+    """A watch's alerts that can still be judged by id, how many have been, and how many as relevant."""
+
+    alerts: int = 0
+    clicks: int = 0
+    relevant: int = 0
+
+    @property
+    def precision(self) -> float | None:
+        return self.relevant / self.clicks if self.clicks else None
+
+
+def reception_by_watch(database: Database) -> dict[str, Reception]:
+    source = """(
+        SELECT json_extract(entry, '$.classifier') AS watch, count(*) AS alerts, count(label) AS clicks,
+               total(label = 'relevant') AS relevant
+        FROM entries LEFT JOIN lessons
+            ON lessons.id = entries.id AND hash = json_extract(entry, '$.hash')
+            AND classifier = json_extract(entry, '$.classifier')
+            AND generation IN (SELECT generation FROM classifiers)
+        WHERE kind = 'alerted' GROUP BY 1)"""
+    rows = database.select(tuple[str, int, int, int], "watch, alerts, clicks, relevant", source)
+    return {watch: Reception(*counts) for watch, *counts in rows}

@@ -6,7 +6,7 @@ from typing import ClassVar
 import msgspec
 
 from gampo.daemon.common.errors import GampoError
-from gampo.daemon.common.records import UNDECODABLE_ERRORS, Output, Record
+from gampo.daemon.common.records import UNDECODABLE_ERRORS, Alert, Output, Record
 from gampo.daemon.config.schema import WatchSettings
 from gampo.model.document import Document
 from gampo.model.interface import SHARED
@@ -80,6 +80,9 @@ class WatchEntry(Tagged, frozen=True, tag="watch"):
     generation: Generation
     paused: bool = False
     refit: Generation | None = None
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "settings", self.settings.with_usable_query())
 
 
 class Lesson(Tagged, frozen=True, tag="lesson"):
@@ -187,7 +190,7 @@ class Waiting(Tagged, frozen=True, tag="waiting"):
 
 
 class Alerted(Tagged, frozen=True, tag="alerted"):
-    """A published alert, kept while it can still suppress a copy or count towards a rate cap."""
+    """An alert, kept while it can still suppress a copy or count towards a rate cap."""
 
     key_fields = ("classifier", "id", "hash")
 
@@ -196,6 +199,22 @@ class Alerted(Tagged, frozen=True, tag="alerted"):
     hash: str
     sketch: bytes
     sent_ms: int
+    expires_ms: int
+    # Whether it goes out in a summary or a digest.
+    is_held: bool = False
+
+
+class Held(Tagged, frozen=True, tag="held"):
+    """An alert that waits for its summary or digest, which is due when this expires."""
+
+    key_fields = Alerted.key_fields
+
+    classifier: str
+    id: str
+    hash: str
+    alert: Alert
+    is_digest: bool
+    held_ms: int
     expires_ms: int
 
 
@@ -234,6 +253,7 @@ Entry = (
     | SampledStory
     | Waiting
     | Alerted
+    | Held
     | Erasure
     | Progress
 )

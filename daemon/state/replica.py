@@ -28,6 +28,7 @@ from gampo.daemon.state.store import Applied, Store
 from gampo.model.catalog import new_model
 from gampo.model.document import Document
 from gampo.model.interface import Model, Trainable, Users, Verdicts
+from gampo.model.labels import spam_labels
 from gampo.model.version import TOKENISER_VERSION, version_of
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class Replica:
         """Imported on first use, which a command that only classifies never gets to."""
         from gampo.model.watches.watch_set import WatchSet
 
-        return WatchSet({})
+        return WatchSet({}, self)
 
     def load(self, only: Collection[str] | None = None) -> None:
         """Until this is called, changes go to the store alone: a long replay then builds each model once.
@@ -136,12 +137,14 @@ class Replica:
         """The configured classifiers or, with none configured, all of them."""
         return list(self.config.classifiers or self.classifiers)
 
-    def verdicts_for_watches(
-        self, documents: Sequence[Document], known: Mapping[str, Verdicts] = {}
-    ) -> dict[str, Verdicts]:
-        """A watch can read a classifier that this instance does not serve."""
-        needed = self.watch_set.classifiers() & self.models.keys() - known.keys()
-        return {**known, **{name: self.models[name].classify(documents) for name in needed}}
+    def verdicts(self, name: str, documents: Sequence[Document]) -> Verdicts | None:
+        """For watches, which can read a classifier that this instance does not serve."""
+        with self.lock:
+            return self.models[name].classify(documents) if name in self.models else None
+
+    def spam_labels(self, name: str) -> list[str]:
+        labels = self.models[name].labels if name in self.models else ()
+        return spam_labels(labels, self.config.classifier(name).safe_label)
 
     def trainables(self) -> dict[str, Trainable]:
         return {name: loaded.trainable for name, loaded in self._loaded.items()}
@@ -216,12 +219,14 @@ class Replica:
             load(classifiers[name], models[name])
             follow_opinions(self.store, classifiers[name], models[name])
         with self.lock:
+            # A watch that relearns its lessons asks the classifiers about them.
+            self.models = models
             for name in self.watches.keys() & names:
                 self.watch_set.remove(name)
             for name in sorted(watches.keys() & names):
                 self.watch_set.define(name, watches[name].settings)
                 load(watches[name], self.watch_set.lessons(name))
-            self.classifiers, self.watches, self.models, self._loaded = classifiers, watches, models, loaded
+            self.classifiers, self.watches, self._loaded = classifiers, watches, loaded
 
 
 def _served(entry: Definition | None) -> Definition | None:

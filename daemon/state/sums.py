@@ -7,8 +7,10 @@ from itertools import repeat
 from gampo.daemon.state.database import IN_LIST, Database, json_list
 from gampo.daemon.state.entries import BACKGROUND, Lesson
 from gampo.model.core.contribution import word_statistics
+from gampo.model.document import Document
 from gampo.model.text.tokeniser import spell_words
 from gampo.model.version import TOKENISER_VERSION, version_of
+from gampo.model.watches.definition import WATCH_LABELS
 
 ADD_TO_CLASS = "ON CONFLICT (generation, label) DO UPDATE SET lessons = lessons + excluded.lessons"
 ADD_TO_WORD = """ON CONFLICT (generation, label, key) DO UPDATE SET lessons = lessons + excluded.lessons,
@@ -34,13 +36,22 @@ def update_sums(database: Database, removed: Sequence[Lesson], added: Sequence[L
         database.execute("DELETE FROM class_sums WHERE lessons = 0")
 
 
+def _spellings(documents: list[Document], label: str, keys: list[int]) -> dict[int, str]:
+    spellings = spell_words(documents)
+    if label in WATCH_LABELS and not spellings.keys() >= set(keys):
+        from gampo.model.watches.terms import spell_stems
+
+        spellings |= spell_stems(documents)
+    return spellings
+
+
 def _update_words(database: Database, generation: str, label: str, lessons: list[Lesson], sign: int) -> None:
     words = word_statistics([lesson.contribution for lesson in lessons])
     # In key order, each page of the table is visited once.
     order = words.keys.argsort()
     keys = words.keys[order].tolist()
     sums = [(sign * column[order]).tolist() for column in (words.documents, words.sum_x, words.sum_log_x)]
-    spelling = spell_words([lesson.document for lesson in lessons]) if sign > 0 else {}
+    spelling = _spellings([lesson.document for lesson in lessons], label, keys) if sign > 0 else {}
     rows = list(zip(repeat(generation), repeat(label), keys, map(spelling.get, keys), *sums, strict=False))
     database.insert("INSERT INTO word_sums", rows, ADD_TO_WORD)
     if sign < 0:

@@ -251,3 +251,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, job: gampo, watch: harbours}
             exp_annotations: {summary: "The rate cap of harbours is holding back alerts."}
+
+  - name: a feed may fail twice
+    interval: 1m
+    input_series:
+      - {series: 'gampo_feed_failures{job="gampo", instance="a", feed="coast"}', values: 0 1 2 0 1 2 3}
+    alert_rule_test:
+      - {alertname: GampoFeedFailing, eval_time: 5m, exp_alerts: []}
+      - alertname: GampoFeedFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: gampo, feed: coast}
+            exp_annotations: {summary: "Feed coast has failed three polls in a row."}

@@ -127,3 +127,9 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "The rate cap of {{ $labels.watch }} is holding back alerts."
+
+      - alert: GampoFeedFailing
+        expr: max by (job, feed) (gampo_feed_failures) > 2
+        labels: {severity: warning}
+        annotations:
+          summary: "Feed {{ $labels.feed }} has failed three polls in a row."

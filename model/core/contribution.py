@@ -58,7 +58,7 @@ STEP = np.dtype([("label", "<u2"), ("size", "<i4")])
 TERM = np.dtype([("key", "<i8"), ("count", "<u2"), ("weight", "<u2")])
 HEADER_BYTES, STEP_BYTES, TERM_BYTES = HEADER.itemsize, STEP.itemsize, TERM.itemsize
 LEAD_BINS = 64
-_SCOPE_AT = HEADER.fields["scope"][1]  # type: ignore[index]
+_LABEL_AT, _SCOPE_AT = HEADER.fields["label"][1], HEADER.fields["scope"][1]  # type: ignore[index]
 
 _FAULTS = (
     "its length does not match its header",
@@ -161,6 +161,10 @@ def stamped(contribution: Bytes) -> bytes:
 
 def scope_of(contribution: bytes) -> int:
     return int(contribution[_SCOPE_AT])
+
+
+def label_of(contribution: bytes) -> int:
+    return int.from_bytes(contribution[_LABEL_AT : _LABEL_AT + 2], "little")
 
 
 def encode_counts(weighting: int, label: int, keys: Ints, counts: Ints) -> Bytes:

@@ -111,7 +111,7 @@ list_block(0)
 
 
 @leaf
-def _read_code(data: bytes, position: int) -> tuple[int, int]:
+def read_code(data: bytes, position: int) -> tuple[int, int]:
     code, after = data[unsigned(position)] + 0, position + 1
     if code < 0x80:
         return code, after
@@ -131,7 +131,7 @@ def read_character(data: bytes, position: int, characters: SmallInts) -> tuple[i
         return entry & ROLE_MASK, entry >> ROLE_BITS, position + 1
     if code >= FIRST_MARKER:
         return MARKER, code, position + 1
-    code, after = _read_code(data, position)
+    code, after = read_code(data, position)
     entry = characters[unsigned(code)]
     return entry & ROLE_MASK, entry >> ROLE_BITS if entry else code, after
 
@@ -142,7 +142,7 @@ def fold_lookalikes(data: bytes, position: int, characters: SmallInts, word: Sma
     table = _AS_CYRILLIC if roles & CYRILLIC else _AS_GREEK if roles & GREEK else _AS_LATIN
     index = 0
     while index < len(word):
-        code, position = _read_code(data, position)
+        code, position = read_code(data, position)
         if DIGIT <= characters[code] & ROLE_MASK < INVISIBLE:
             if table == _AS_LATIN or word[index] < BLOCK_SIZE:
                 word[index] = characters[table + (code if table == _AS_LATIN else word[index])] or word[index]

@@ -42,7 +42,7 @@ _BLANK, _DOT, _HYPHEN, _SLASH, _ZERO, _NINE, _A, _COMMA = (ord(each) for each in
 _NAME_LETTERS = 3
 _DELIVERY_NAMES = tuple(ord(name[0]) << 42 | ord(name[1]) << 21 | ord(name[2]) for name in DELIVERY_ENTRIES)
 _FOREIGN = roles.LOOKALIKE | roles.CYRILLIC | roles.GREEK
-_ALPHABETS = _FOREIGN | roles.LATIN
+ALPHABETS = _FOREIGN | roles.LATIN
 _FEWEST_SPACED, _MAX_GAP = 4, 3
 
 
@@ -93,7 +93,7 @@ def _count_spaced(data: bytes, position: int, characters: SmallInts) -> int:
             if data[at + index] != data[position + index]:
                 return count if count >= _FEWEST_SPACED - 1 else 0
         role, _, at = read_character(data, at + gap, characters)
-        if not role & _ALPHABETS or read_character(data, at, characters)[0] >= roles.DIGIT:
+        if not role & ALPHABETS or read_character(data, at, characters)[0] >= roles.DIGIT:
             break
         count += 1
     return count if count >= _FEWEST_SPACED - 1 else 0
@@ -106,7 +106,7 @@ def _is_gap_byte(byte: int, characters: SmallInts) -> bool:
 
 
 @leaf
-def _read_word(
+def read_word(
     data: bytes, position: int, characters: SmallInts, letters: SmallInts, start: int
 ) -> tuple[int, int, int, int]:
     """Returns the word's hash and roles, and where it ends in `data` and in `letters`."""
@@ -118,11 +118,11 @@ def _read_word(
             state, seen, end = extend_hash(state, code), seen | role, end + 1
         position = after
         role, code, after = read_character(data, position, characters)
-    if end == start + 1 and seen & _ALPHABETS:
+    if end == start + 1 and seen & ALPHABETS:
         spaced = _count_spaced(data, position, characters)
         while end <= start + spaced:
             role, code, position = read_character(data, position, characters)
-            if role & _ALPHABETS:
+            if role & ALPHABETS:
                 letters[unsigned(end)] = code
                 state, seen, end = extend_hash(state, code), seen | role, end + 1
     if seen & _FOREIGN and seen & roles.LATIN:
@@ -132,7 +132,7 @@ def _read_word(
 
 
 @leaf
-def _read_run(
+def read_run(
     data: bytes,
     position: int,
     characters: SmallInts,
@@ -227,14 +227,14 @@ def scan(
         letters[unsigned(end)] = _BLANK
         start = end + 1
         if marker < SUBJECT_MARKER:
-            state, position, end = _read_run(
+            state, position, end = read_run(
                 data, position, characters, letters, start, roles.SYMBOL, roles.INVISIBLE
             )
             family = DELIVERY if _is_of_delivery(marker, letters, start, end) else ATOM
             count = emit(count, join_keys(marker, state, family), marker, start, end)
             continue
         if role >= roles.DIGIT:
-            state, seen, position, end = _read_word(data, position, characters, letters, start)
+            state, seen, position, end = read_word(data, position, characters, letters, start)
             key = make_key(state, LITERAL if seen & roles.DIGIT else WORD)
             count = emit(count, key, TEXT_MARKER, start, end)
             if seen & roles.DIGIT:
@@ -246,7 +246,7 @@ def scan(
                 count = emit(count, join_keys(previous_word, key, PAIR), TEXT_MARKER, previous_start, end)
             previous_word, previous_character = key, 0
         elif role >= roles.UNSPACED:
-            state, position, end = _read_run(
+            state, position, end = read_run(
                 data, position, characters, letters, start, roles.UNSPACED_MARK, roles.UNSPACED_MARK
             )
             key = make_key(state, WORD)

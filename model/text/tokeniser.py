@@ -36,13 +36,6 @@ class TermCounts(NamedTuple):
         return TermCounts(_kept_offsets(self.offsets, kept), self.keys[kept], self.counts[kept])
 
 
-class WordSequences(NamedTuple):
-    """Document i has the words `keys[offsets[i]:offsets[i + 1]]`, in reading order."""
-
-    offsets: Ints
-    keys: Ints
-
-
 def _kept_offsets(offsets: Ints, kept: Flags) -> Ints:
     return np.concatenate(([0], np.cumsum(kept)))[offsets]
 
@@ -69,7 +62,7 @@ def chunks(documents: Sequence[Document]) -> Iterator[Sequence[Document]]:
 
 @cache
 def _stop_keys() -> Ints:
-    return np.unique(word_sequences([Document(STOP_WORDS)]).keys)
+    return np.unique(count_terms([Document(STOP_WORDS)], "single").keys)
 
 
 def count_terms(documents: Sequence[Document], vocabulary: Vocabulary = "all") -> TermCounts:
@@ -88,17 +81,6 @@ def count_terms(documents: Sequence[Document], vocabulary: Vocabulary = "all") -
         stop_keys = _stop_keys()
         return counted.where(stop_keys.take(stop_keys.searchsorted(keys), mode="clip") != keys)
     return counted
-
-
-def word_sequences(documents: Sequence[Document]) -> WordSequences:
-    """Words, numbers and emoji of the subject, then the text. Unspaced scripts give single characters."""
-    all_offsets, all_keys = [], []
-    for chunk in chunks(documents):
-        offsets, keys, _, _ = _scan(chunk)
-        kept = families.are_in(families.RUNNING_WORDS, keys)
-        all_offsets.append(_kept_offsets(offsets, kept))
-        all_keys.append(keys[kept])
-    return WordSequences(_join_offsets(all_offsets), np.concatenate(all_keys))
 
 
 def spell_terms(documents: Sequence[Document], wanted: int = families.ALL_TERMS) -> dict[int, str]:

@@ -1,8 +1,6 @@
-"""What ordinary stories look like, and so how much each word of a story should weigh."""
+"""What ordinary stories look like, and so how much each term of a story should weigh."""
 
 from collections.abc import Sequence
-from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,97 +8,106 @@ import numpy as np
 from gampo.model import tuning
 from gampo.model.arrays import Floats, Ints
 from gampo.model.compiler import compiled
-from gampo.model.core.contribution import DAMPED, FIXED_POINT_ONE, damp, encode_counts, stamped
-from gampo.model.document import Document
-from gampo.model.text.keys import FAMILY_MASK, GRAM, LITERAL, WORD, are_in, family_set, is_in
-from gampo.model.text.tokeniser import TermCounts, count_terms, word_sequences
-from gampo.model.watches.common_words import COMMON_WORDS, EVERYDAY_WORDS
-from gampo.model.watches.definition import IRRELEVANT, WATCH_LABELS
-from gampo.model.watches.lookup import SortedKeys, find_row, sorted_keys
-from gampo.model.watches.sums import COLUMNS, DOCUMENTS, NO_LESSONS, SUM_X, Sums
+from gampo.model.text.keys import FAMILY_MASK, FINGERPRINT, LITERAL, PAIR
+from gampo.model.watches.lookup import SortedKeys, find_rows, sorted_keys, sums_by
+from gampo.model.watches.stems import COMMON, EVERYDAY
+from gampo.model.watches.terms import Terms, stored_terms
 
-_STORY_TERMS = family_set(WORD, GRAM, LITERAL)
+# So slight that it sways nothing, until a profile gives it a weight in order to decide that one story.
+FINGERPRINT_WEIGHT = 2.0**-20
 
 
 class Stories(NamedTuple):
-    """A batch of documents. Each one's `weights` have nearly unit length."""
+    """Story i has the terms from `offsets[i]` to `offsets[i + 1]`. `rows` are the background's."""
 
     offsets: Ints
     keys: Ints
-    counts: Ints
     weights: Floats
-    background_rows: Ints
-    evidence_scales: Floats
+    rows: Ints
+
+    @property
+    def sizes(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def owners(self) -> Ints:
+        """The story of each term."""
+        return np.arange(len(self.offsets) - 1).repeat(self.sizes)
+
+    def sums(self, values: Floats) -> Floats:
+        """By story, of a value for each term."""
+        return sums_by(self.owners, values, len(self.offsets) - 1)
+
+    def picked(self, chosen: Ints) -> "Stories":
+        sizes = self.offsets[chosen + 1] - self.offsets[chosen]
+        ends = np.cumsum(sizes)
+        terms = np.repeat(self.offsets[chosen] + sizes - ends, sizes) + np.arange(sizes.sum())
+        return Stories(np.append(0, ends), self.keys[terms], self.weights[terms], self.rows[terms])
 
 
-def sample_contributions(documents: Sequence[Document]) -> list[bytes]:
-    counted = count_terms(documents, "single")
-    offsets, keys, counts = counted.where(are_in(_STORY_TERMS, counted.keys))
-    label = WATCH_LABELS.index(IRRELEVANT)
-    spans = pairwise(offsets.tolist())
-    return [stamped(encode_counts(DAMPED, label, keys[start:end], counts[start:end])) for start, end in spans]
+class _Postings(NamedTuple):
+    """The term in row r is in the stories from `offsets[r]` to `offsets[r + 1]`."""
 
-
-@cache
-def _prior() -> Sums:
-    prior = NO_LESSONS._replace(irrelevant=tuning.PRIOR_STORIES)
-    for words, probability in (
-        (COMMON_WORDS, tuning.COMMON_PROBABILITY),
-        (EVERYDAY_WORDS, tuning.EVERYDAY_PROBABILITY),
-    ):
-        keys = np.unique(word_sequences([Document(words)]).keys)
-        rows = np.zeros((len(keys), COLUMNS), np.int64)
-        rows[:, DOCUMENTS] = round(tuning.PRIOR_STORIES * probability)
-        rows[:, SUM_X] = rows[:, DOCUMENTS] * round(tuning.TYPICAL_X * FIXED_POINT_ONE)
-        prior = prior.plus(Sums(sorted_keys(keys), rows))
-    return prior
+    offsets: Ints
+    stories: Ints
+    weights: Floats
 
 
 @compiled
-def _weigh(
-    batch: TermCounts, known: SortedKeys, rarities: Floats
-) -> tuple[Ints, Ints, Ints, Floats, Ints, Floats]:
-    offsets, keys, counts = batch
-    kept_offsets, scales = np.zeros(len(offsets), np.int64), np.zeros(len(offsets) - 1)
-    weights, rows = np.empty(len(keys)), np.empty(len(keys), np.int64)
-    kept = 0
-    for story in range(len(offsets) - 1):
-        total, squares = (
-            tuning.PADDING_WORDS * tuning.PADDING_WEIGHT,
-            tuning.PADDING_WORDS * tuning.PADDING_WEIGHT**2,
-        )
-        for term in range(offsets[story], offsets[story + 1]):
-            key = keys[term]
-            if not is_in(_STORY_TERMS, key):
-                continue
-            row = find_row(known, key)
-            weight = damp(counts[term]) * rarities[row]
-            if key & FAMILY_MASK == LITERAL:
-                weight *= tuning.NUMBER_WEIGHT
-            keys[kept], counts[kept], weights[kept], rows[kept] = key, counts[term], weight, row
-            total, squares, kept = total + weight, squares + weight * weight, kept + 1
-        kept_offsets[story + 1] = kept
-        length = np.sqrt(squares)
-        for term in range(kept_offsets[story], kept):
-            weights[term] /= length
-        scales[story] = (length / total) ** (1 - tuning.LENGTH_POWER)
-    return kept_offsets, keys[:kept], counts[:kept], weights[:kept], rows[:kept], scales
+def _weigh(terms: Terms, rows: Ints, documents: Ints, rarities: Floats) -> Floats:
+    weights = np.empty(len(rows))
+    for story in range(len(terms.offsets) - 1):
+        first, end, squares = terms.offsets[story], terms.offsets[story + 1], tuning.IDLE_STORY_SQUARES
+        for term in range(first, end):
+            rarity = rarities[terms.keys[term] & FAMILY_MASK, documents[rows[term]]]
+            weights[term] = terms.prominences[term] * rarity
+            squares += weights[term] * weights[term]
+        scale = (tuning.USUAL_LENGTH**2 / squares) ** tuning.LENGTH_POWER / tuning.USUAL_LENGTH
+        for term in range(first, end):
+            is_fingerprint = terms.keys[term] & FAMILY_MASK == FINGERPRINT
+            weights[term] = FINGERPRINT_WEIGHT if is_fingerprint else weights[term] * scale
+    return weights
+
+
+@compiled
+def _scores(postings: _Postings, rows: Ints, weights: Floats, size: int) -> Floats:
+    scores = np.zeros(size)
+    for term, row in enumerate(rows):
+        # For an ABSENT row this runs from the last offset to the first, which is no range at all.
+        for place in range(postings.offsets[row], postings.offsets[row + 1]):
+            scores[postings.stories[place]] += weights[term] * postings.weights[place]
+    return scores
+
+
+def _rarities(size: int) -> Floats:
+    """By a term's family, and by how many of the sample's stories have it."""
+    priors, shares = np.full(FAMILY_MASK + 1, tuning.WORD_PROBABILITY), np.ones(FAMILY_MASK + 1)
+    priors[[COMMON, EVERYDAY]] = tuning.COMMON_PROBABILITY, tuning.EVERYDAY_PROBABILITY
+    shares[[LITERAL, PAIR, FINGERPRINT]] = tuning.NUMBER_WEIGHT, tuning.STEM_PAIR_WEIGHT, 0
+    stories = np.arange(size + 1) + tuning.PRIOR_STORIES * priors[:, None]
+    return np.asarray(shares[:, None] * np.log((size + tuning.PRIOR_STORIES) / stories))
 
 
 class Background:
-    """A sample of the stream on top of the prior. It never changes; a changed sample makes a new one."""
+    """A sample of the stream on top of the prior. It never changes; another sample makes a new one."""
 
-    def __init__(self, sample: Sums) -> None:
-        self.sums = sample.plus(_prior())
-        self.size = self.sums.lessons
-        self.prior_share = tuning.PRIOR_STORIES / self.size
-        # The last entry serves words outside the sample, whose row is ABSENT.
-        documents = np.append(self.sums.rows[:, DOCUMENTS].clip(0, self.size - 1), 0)
-        probability_by_count = (
-            np.arange(self.size) + tuning.PRIOR_STORIES * tuning.WORD_PROBABILITY
-        ) / self.size
-        self.probabilities = probability_by_count[documents]
-        self.rarities = ((-np.log(probability_by_count)) ** tuning.RARITY_POWER)[documents]
+    def __init__(self, contributions: Sequence[bytes]) -> None:
+        terms, self.size = stored_terms(contributions)[0], len(contributions)
+        self.prior_share = tuning.PRIOR_STORIES / (tuning.PRIOR_STORIES + self.size)
+        order = np.argsort(terms.keys)
+        firsts = np.flatnonzero(np.diff(terms.keys[order], prepend=0))  # No key is zero.
+        self._keys: SortedKeys = sorted_keys(terms.keys[order[firsts]])
+        offsets, self._rarities = np.append(firsts, len(order)), _rarities(self.size)
+        # The last entries of these two serve terms outside the sample, whose row is ABSENT.
+        self.documents = np.append(np.diff(offsets), 0)
+        self.stories = self.weigh(terms)
+        self.means = sums_by(self.stories.rows, self.stories.weights, len(offsets)) / max(1, self.size)
+        self._postings = _Postings(offsets, self.stories.owners[order], self.stories.weights[order])
 
-    def read(self, documents: Sequence[Document]) -> Stories:
-        return Stories(*_weigh(count_terms(documents, "single"), self.sums.terms, self.rarities))
+    def weigh(self, terms: Terms) -> Stories:
+        rows = find_rows(self._keys, terms.keys)
+        return Stories(terms.offsets, terms.keys, _weigh(terms, rows, self.documents, self._rarities), rows)
+
+    def scores(self, rows: Ints, weights: Floats) -> Floats:
+        """Of each story in the sample, for these weights of terms."""
+        return _scores(self._postings, rows, weights, self.size)

@@ -34,3 +34,20 @@ report reported reports saturday say second see september set seven six spokesma
 taken ten think third three thursday time times today told total tuesday two use used want way wednesday week
 weeks work world year years yesterday
 """
+
+_NUMBERS = "two three four five six seven eight nine ten eleven twelve"
+# A copy that has one of these in the place of another says something else. Those in one group are alike.
+TELLING_WORDS = [
+    "up rose rise rises risen higher gain gains gained increase increased increases raised profit surplus",
+    "down fell fall falls fallen lower loss losses decrease decreased decreases lowered cut deficit",
+    "approved approves accepted accepts won wins guilty convicted confirmed confirms passed buy buys bought",
+    "rejected rejects refused refuses lost loses acquitted cleared denied denies failed sell sells sold",
+    *(f"{word} {number}" for number, word in enumerate(_NUMBERS.split(), 2)),
+    "hundred",
+    "thousand",
+    "trillion",
+    "million mln",
+    "billion bln bn",
+]
+NEGATIONS = "not no never t cannot"
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"

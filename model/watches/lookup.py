@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gampo.model.arrays import Ints, SmallInts
+from gampo.model.arrays import Floats, Ints, SmallInts
 from gampo.model.compiler import compiled, leaf
 
 ABSENT = -1
@@ -60,3 +60,14 @@ def find_rows(known: SortedKeys, wanted: Ints) -> Ints:
     for index in range(len(wanted)):
         rows[index] = _search_from(rows[index], keys, wanted[index])
     return rows
+
+
+def distinct(numbers: Ints) -> Ints:
+    """In ascending order. Several times quicker than `np.unique`, which hashes."""
+    ascending = np.sort(numbers)
+    return np.concatenate((ascending[:1], ascending[1:][ascending[1:] != ascending[:-1]]))
+
+
+def sums_by(numbers: Ints, values: Floats, count: int = 0) -> Floats:
+    """For each number from 0, and at least up to `count`."""
+    return np.bincount(numbers, values, count).astype(np.float64, copy=False)

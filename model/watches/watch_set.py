@@ -1,196 +1,282 @@
 """All watches together, matched against a batch of stories at a cost that hardly depends on their number."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from copy import copy
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from gampo.model import tuning
-from gampo.model.arrays import Flags, Floats, Ints
-from gampo.model.document import Document
+from gampo.model.arrays import Floats, Ints
+from gampo.model.core.contribution import NO_VERDICT
+from gampo.model.document import Document, Origin
 from gampo.model.interface import Example, Verdicts
-from gampo.model.text.tokeniser import spell_words
-from gampo.model.watches import scoring
-from gampo.model.watches.background import Stories
-from gampo.model.watches.definition import Match, Watch
-from gampo.model.watches.keywords import KeywordQuery
-from gampo.model.watches.rules import RuleMatches, WatchRules
+from gampo.model.text.spelling import MAX_SPELT_LETTERS
+from gampo.model.text.tokeniser import DOCUMENTS_PER_SCAN
+from gampo.model.watches.background import Background, Stories
+from gampo.model.watches.definition import WATCH_LABELS, Match, Watch
+from gampo.model.watches.lessons import WatchLessons
+from gampo.model.watches.lookup import ABSENT, distinct
+from gampo.model.watches.phrases import labels_of
+from gampo.model.watches.profile import SELECTED, Profile, fit
+from gampo.model.watches.profiles import NAMED_TERMS, ProfileIndex
+from gampo.model.watches.rules import Rule, RuleMatches, RuleResults, WatchRules
 from gampo.model.watches.sample import BackgroundSample
-from gampo.model.watches.sums import NO_LESSONS, Sums
-from gampo.model.watches.teaching import WatchLessons, contribution
-from gampo.model.watches.triggers import TriggerIndex, triggers
+from gampo.model.watches.snippets import snippets
+from gampo.model.watches.terms import contributions_of, terms_of
+from gampo.model.watches.words import Words, read_words
 
-MAX_SPELLINGS = 50_000
+Origins = Sequence[Origin | None]
+_UNTAUGHT_STARTS = -tuning.HEAD_START, tuning.HEAD_START
+
+
+class Classifiers(Protocol):
+    """Those that watches read."""
+
+    def verdicts(self, name: str, documents: Sequence[Document]) -> Verdicts | None: ...
+
+    def spam_labels(self, name: str) -> Collection[str]: ...
+
+
+class _NoClassifiers:
+    def verdicts(self, name: str, documents: Sequence[Document]) -> None:
+        return None
+
+    def spam_labels(self, name: str) -> Collection[str]:
+        return ("spam",)
+
+
+class _Chunk(NamedTuple):
+    """Stories that are read together. The last two are None if no watch has a profile."""
+
+    first: int
+    words: Words
+    found: RuleMatches
+    stories: Stories | None
+    term_words: Ints | None
 
 
 class _Scored(NamedTuple):
     scores: Floats
-    selected: Flags
+    rules: RuleResults
+    # The words that added most to each score, or ABSENT.
     heaviest: Ints
 
 
 class WatchSet:
     """Not thread-safe."""
 
-    def __init__(self, watches: Mapping[str, Watch]) -> None:
-        self._watches: dict[str, Watch] = {}
-        self._queries: dict[str, KeywordQuery] = {}
+    def __init__(self, watches: Mapping[str, Watch], classifiers: Classifiers | None = None) -> None:
+        self._classifiers = classifiers or _NoClassifiers()
+        self._rules: dict[str, Rule] = {}
         self._lessons: dict[str, WatchLessons] = {}
         self.sample = BackgroundSample()
-        self._spellings: dict[int, str] = {}
         # A watch keeps its number until it is removed, so that other watches' index entries stay valid.
         self._numbers: dict[str, int] = {}
         self._names: list[str] = []
         self._free_numbers: list[int] = []
-        self._trained: set[str] = set()
-        self._rules: WatchRules | None = None
-        self._triggers = TriggerIndex(0)
-        self._unindexed: set[int] = set()
+        self._arranged: WatchRules | None = None
+        self._profiled: set[str] = set()
+        self._unfitted: set[int] = set()
+        self._start_index(None)
         for name, watch in watches.items():
             self.define(name, watch)
 
     def define(self, name: str, watch: Watch) -> None:
         """Add a watch, or change its definition and keep its lessons."""
-        self._queries.pop(name, None)
-        if query := watch.parsed_query():
-            self._queries[name] = KeywordQuery(query)
+        self._rules[name], self._arranged = Rule(watch), None
         if name not in self._numbers:
             if not self._free_numbers:
                 self._free_numbers.append(len(self._names))
                 self._names.append(name)
             self._numbers[name] = self._free_numbers.pop()
             self._names[self._numbers[name]] = name
-        self._watches[name], self._rules = watch, None
-        self._lessons_changed(name)
+        self._changed(name)
 
     def remove(self, name: str) -> None:
         """Drop a watch and its lessons."""
         self._lessons.pop(name, None)
-        self._lessons_changed(name)
-        if self._watches.pop(name, None) is not None:
-            self._queries.pop(name, None)
-            self._free_numbers.append(self._numbers.pop(name))
-            self._names[self._free_numbers[-1]] = ""
-            self._rules = None
+        if self._rules.pop(name, None):
+            self._profiled.discard(name)
+            self._free_numbers.append(number := self._numbers.pop(name))
+            self._unfitted.add(number)
+            self._names[number], self._arranged = "", None
 
     def lessons(self, name: str) -> WatchLessons:
         """Of a watch, which may be defined later."""
         if name not in self._lessons:
             self._lessons[name] = WatchLessons(
-                partial(self._contribution, name), partial(self._lessons_changed, name)
+                partial(self._contributions, name), partial(self._changed, name)
             )
         return self._lessons[name]
 
     def apart(self, name: str, watch: Watch) -> WatchLessons:
-        """Empty lessons for another thread, to be sized against the background as it is now."""
-        alone = WatchSet({name: watch})
-        alone.sample = copy(self.sample)
-        return alone.lessons(name)
+        """Empty lessons for another thread."""
+        return WatchSet({name: watch}, self._classifiers).lessons(name)
 
-    def classifiers(self) -> set[str]:
-        """Those whose verdicts `match` needs."""
-        rules = self._arranged()
-        return {*rules.by_spam_filter, *(classifier for classifier, _ in rules.by_label)}
+    def classify(
+        self, documents: Sequence[Document], known: Mapping[str, Verdicts] = {}
+    ) -> dict[str, Verdicts]:
+        """The verdicts that `match` needs."""
+        return self._verdicts(self._all_rules().classifiers - known.keys(), documents) | dict(known)
 
-    def match(self, documents: Sequence[Document], verdicts: Mapping[str, Verdicts]) -> list[Match]:
+    def match(
+        self, documents: Sequence[Document], verdicts: Mapping[str, Verdicts], origins: Origins = ()
+    ) -> list[Match]:
         """In order of document. `verdicts` has, by classifier, one verdict for each document."""
-        if not (documents and self._watches):
-            return []
-        found = RuleMatches(self._arranged(), documents, verdicts)
-        candidates, batch = found.candidates(), None
-        if self._trained:
-            batch = self.sample.read(documents, tuning.MAX_STAND_IN)
-            candidates.append(self._indexed().candidates(batch))
-        pairs = np.sort(
-            np.concatenate([stories * len(self._names) + watches for stories, watches in candidates])
-        )
-        if not len(pairs):
-            return []
-        stories, watches = np.divmod(pairs[np.diff(pairs, prepend=-1) != 0], len(self._names))
-        scored = self._score(found, batch, stories, watches)
-        matched = scored.scores > 0
-        columns = [column[matched].tolist() for column in (stories, watches, *scored)]
-        matches = []
-        for story, watch, score, selected, heaviest in zip(*columns, strict=True):
-            reason = found.reason(story, watch) if selected else self._likeness(documents[story], heaviest)
-            matches.append(Match(story, self._names[watch], score, reason))
+        matches: list[Match] = []
+        for chunk in self._chunks(documents, verdicts, origins, tuning.MAX_STAND_IN) if self._rules else ():
+            candidates = chunk.found.candidates()
+            if chunk.stories:
+                candidates.append(
+                    self._index.candidates(chunk.stories, np.where(self._is_open, -self._starts[0], np.inf))
+                )
+            pairs = distinct(
+                np.concatenate([stories * len(self._names) + watches for stories, watches in candidates])
+            )
+            if len(pairs):
+                matches += self._matches(chunk, *np.divmod(pairs, len(self._names)))
         return matches
 
-    def scores(self, name: str, documents: Sequence[Document], verdicts: Mapping[str, Verdicts]) -> Floats:
-        """One score per document, above zero for a match."""
-        stories, watches = np.arange(len(documents)), np.full(len(documents), self._numbers[name])
-        batch = self.sample.read(documents, tuning.MAX_SAMPLE) if name in self._trained else None
-        return self._score(RuleMatches(self._arranged(), documents, verdicts), batch, stories, watches).scores
-
-    def _sums(self, name: str) -> Sums:
-        return self._lessons[name].sums if name in self._lessons else NO_LESSONS
-
-    def _lessons_changed(self, name: str) -> None:
-        self._trained.discard(name)
-        if name in self._numbers:
-            self._unindexed.add(self._numbers[name])
-            if self._sums(name).lessons:
-                self._trained.add(name)
-
-    def _arranged(self) -> WatchRules:
-        if self._rules is None:
-            watches = [self._watches.get(name, Watch()) for name in self._names]
-            self._rules = WatchRules(watches, [self._queries.get(name) for name in self._names])
-        return self._rules
-
-    def _indexed(self) -> TriggerIndex:
-        if self.sample.has_moved_on() or len(self._names) > self._triggers.capacity:
-            self._triggers = TriggerIndex(len(self._names) + len(self._names) // 4)
-            self._unindexed = {self._numbers[name] for name in self._trained}
-        if self._unindexed:
-            background, selects = self.sample.background, self._arranged().selects
-            self._triggers.update(
-                {
-                    watch: triggers(watch, self._sums(self._names[watch]), background, bool(selects[watch]))
-                    for watch in self._unindexed
-                }
-            )
-            self._unindexed = set()
-        return self._triggers
-
-    def _score(self, found: RuleMatches, batch: Stories | None, stories: Ints, watches: Ints) -> _Scored:
-        background, (selected, vetoed, strengths) = self.sample.background, found.test(stories, watches)
-        bars = np.where(
-            self._arranged().selects[watches], scoring.bar(background, True), scoring.bar(background, False)
+    def scores(
+        self,
+        names: Sequence[str],
+        documents: Sequence[Document],
+        verdicts: Mapping[str, Verdicts],
+        origins: Origins = (),
+    ) -> Floats:
+        """A row for each document and a column for each watch; above zero for a match."""
+        scores, watches = (
+            np.empty((len(documents), len(names))),
+            np.array([self._numbers[name] for name in names]),
         )
-        scores = np.where(selected, tuning.HEAD_START, -bars) + tuning.STRENGTH_WEIGHT * strengths
-        heaviest = np.zeros((len(stories), scoring.NAMED_TERMS), np.int64)
-        if batch is not None:
-            learnt, heaviest = scoring.score(background, batch, stories, self._trained_among(watches))
-            scores += learnt
-        scores[vetoed] = np.minimum(scores[vetoed], 0) - bars[vetoed]
-        return _Scored(scores, selected, heaviest)
+        for chunk in self._chunks(documents, verdicts, origins, tuning.MAX_SAMPLE) if names else ():
+            count = len(chunk.words.offsets) - 1
+            scored = self._score(chunk, np.arange(count).repeat(len(names)), np.tile(watches, count))
+            scores[chunk.first : chunk.first + count] = scored.scores.reshape(count, -1)
+        return scores
 
-    def _trained_among(self, watches: Ints) -> Iterator[tuple[Sums, Ints]]:
-        """The sums of each trained watch among these, and the places where it stands."""
-        order = np.argsort(watches, kind="stable")
-        edges = np.flatnonzero(np.diff(watches[order], prepend=-1, append=-1))
-        for watch, (start, end) in zip(
-            watches[order[edges[:-1]]].tolist(), pairwise(edges.tolist()), strict=True
+    def _verdicts(self, names: Collection[str], documents: Sequence[Document]) -> dict[str, Verdicts]:
+        return {name: found for name in names if (found := self._classifiers.verdicts(name, documents))}
+
+    def _changed(self, name: str) -> None:
+        if name in self._rules:
+            self._unfitted.add(self._numbers[name])
+            has_profile = self._rules[name].watch.about or self.lessons(name).count
+            (self._profiled.add if has_profile else self._profiled.discard)(name)
+
+    def _all_rules(self) -> WatchRules:
+        if self._arranged is None:
+            self._arranged = WatchRules([self._rules.get(name) or Rule(Watch()) for name in self._names])
+        return self._arranged
+
+    def _start_index(self, background: Background | None) -> None:
+        self._background, self._index = background, ProfileIndex(len(self._names) + len(self._names) // 4)
+        # By watch: the starts of a story that is not selected and one that is; whether the first can match.
+        self._starts = np.tile(_UNTAUGHT_STARTS, (self._index.capacity, 1)).T.copy()
+        self._is_open = np.zeros(self._index.capacity, np.bool_)
+        self._unfitted = {self._numbers[name] for name in self._profiled}
+
+    def _fit_changed(self) -> None:
+        background = self.sample.background if self._profiled else None
+        if background is not self._background or len(self._names) > self._index.capacity:
+            self._start_index(background)
+        if self._unfitted and background:
+            self._index.update({number: self._fit(number, background) for number in self._unfitted})
+        self._unfitted = set()
+
+    def _fit(self, number: int, background: Background) -> Profile | None:
+        if (name := self._names[number]) not in self._profiled:
+            self._starts[:, number], self._is_open[number] = _UNTAUGHT_STARTS, False
+            return None
+        rule, watch = self._rules[name], self._rules[name].watch
+        profile = fit(self.lessons(name).in_order(), rule.seeds, background, rule.selects, watch.sensitivity)
+        # That right alerts are right is no reason to look beyond the rules.
+        has_cause = watch.has_subject or profile.has_missed or (profile.has_erred and rule.may_be_incomplete)
+        self._is_open[number] = not rule.selects or (has_cause and not watch.strict)
+        self._starts[:, number] = profile.other_start, profile.selected_start
+        return profile
+
+    def _chunks(
+        self,
+        documents: Sequence[Document],
+        verdicts: Mapping[str, Verdicts],
+        origins: Origins,
+        most_lent: int,
+    ) -> Iterator[_Chunk]:
+        rules = self._all_rules()
+        if self._profiled:
+            self.sample.borrow_from(documents, most_lent)
+        self._fit_changed()
+        for first in range(0, len(documents), DOCUMENTS_PER_SCAN):
+            own = slice(first, first + DOCUMENTS_PER_SCAN)
+            words = read_words(
+                documents[own], list(map(labels_of, origins[own])) if rules.keywords.reads_origins else ()
+            )
+            found = RuleMatches(rules, words, verdicts, first, self._classifiers.spam_labels)
+            if self._background:
+                terms = terms_of(words)
+                yield _Chunk(
+                    first, words, found, self._background.weigh(terms), np.append(terms.words, ABSENT)
+                )
+            else:
+                yield _Chunk(first, words, found, None, None)
+
+    def _score(self, chunk: _Chunk, stories: Ints, watches: Ints) -> _Scored:
+        rules = chunk.found.test(stories, watches)
+        scores = (
+            self._starts[rules.selected.astype(np.int64), watches] + tuning.STRENGTH_WEIGHT * rules.strengths
+        )
+        heaviest = np.full((len(stories), NAMED_TERMS), ABSENT)
+        if chunk.stories and chunk.term_words is not None:
+            sums, terms = self._index.learnt(chunk.stories, stories, watches)
+            scores, heaviest = scores + sums, chunk.term_words[terms]
+        barred = rules.vetoed | ~(rules.selected | self._is_open[watches])
+        # Below zero, and in the same order.
+        scores[barred] = -np.logaddexp(0, -scores[barred])
+        return _Scored(scores, rules, heaviest)
+
+    def _matches(self, chunk: _Chunk, stories: Ints, watches: Ints) -> Iterator[Match]:
+        scores, rules, heaviest = self._score(chunk, stories, watches)
+        matched = np.flatnonzero(scores > 0)
+        shown = np.where(rules.selected, rules.words, heaviest[:, 0])[matched]
+        columns = [
+            column[matched].tolist()
+            for column in (stories, watches, scores, rules.selected, rules.named, heaviest)
+        ]
+        for snippet, story, watch, score, is_selected, named, words in zip(
+            snippets(chunk.words, stories[matched], shown), *columns, strict=True
         ):
-            if (name := self._names[watch]) in self._trained:
-                yield self._lessons[name].sums, order[start:end]
+            reason = (
+                chunk.found.reason(story, watch, named)
+                if is_selected
+                else self._likeness(chunk.words, watch, words)
+            )
+            yield Match(chunk.first + story, self._names[watch], score, reason, snippet)
 
-    def _likeness(self, document: Document, heaviest: list[int]) -> str:
-        try:
-            words = [self._spellings[key] for key in heaviest if key]
-        except KeyError:
-            if len(self._spellings) > MAX_SPELLINGS:
-                self._spellings.clear()
-            spellings = spell_words([document])
-            self._spellings |= spellings
-            words = [spellings[key] for key in heaviest if key]
-        return "like the relevant stories, in: " + ", ".join(words)
+    def _likeness(self, words: Words, watch: int, heaviest: list[int]) -> str:
+        spellings = ", ".join(
+            [words.spelling(word)[:MAX_SPELT_LETTERS] for word in heaviest if word != ABSENT]
+        )
+        like = (
+            "on its subject" if self._rules[self._names[watch]].watch.about else "like the relevant stories"
+        )
+        return f"{like}, in: {spellings}" if spellings else like
 
-    def _contribution(self, name: str, example: Example) -> bytes:
-        background, selects = self.sample.background, self._watches.get(name, Watch()).selects
-        query_words = self._queries[name].wanted_words if name in self._queries else np.zeros(0, np.int64)
-        return contribution(self._sums(name), background, example, selects, query_words)
+    def _contributions(self, name: str, examples: Sequence[Example]) -> list[bytes]:
+        rules, contributions = WatchRules([self._rules.get(name) or Rule(Watch())]), []
+        for first in range(0, len(examples), DOCUMENTS_PER_SCAN):
+            documents = [example.document for example in examples[first : first + DOCUMENTS_PER_SCAN]]
+            words, places = read_words(documents), np.arange(len(documents))
+            found = RuleMatches(
+                rules, words, self._verdicts(rules.classifiers, documents), 0, self._classifiers.spam_labels
+            )
+            # A lesson does not keep where its story came from.
+            selected = found.test(places, np.zeros_like(places), any_origin=True).selected
+            labels = [
+                WATCH_LABELS.index(example.label) for example in examples[first : first + len(documents)]
+            ]
+            contributions += contributions_of(
+                terms_of(words), labels, np.where(selected, SELECTED, NO_VERDICT)
+            )
+        return contributions

@@ -1,13 +1,15 @@
 """Watches: F1 as they learn, CPU as they multiply, and duplicate detection.
 
-python -m tests.bench.watches [f1] [variants] [cpu] [duplicates] [--corpora FOLDER]
+python -m tests.bench.watches [narrow] [f1] [variants] [cpu] [duplicates] [--corpora FOLDER]
 """
 
 import argparse
+import json
 import random
 import re
 import time
 from collections import Counter, defaultdict
+from pathlib import Path
 from statistics import mean
 
 from gampo.model.document import Document
@@ -15,9 +17,9 @@ from gampo.model.interface import Example
 from gampo.model.watches.definition import Watch
 from gampo.model.watches.duplicates import RecentStories
 from gampo.model.watches.simulation import replay
-from gampo.model.watches.sketches import are_copies, sketch
+from gampo.model.watches.sketches import sketch
 from gampo.model.watches.watch_set import WatchSet
-from tests.bench.corpora import DEFAULT_FOLDER, load_examples
+from tests.bench.corpora import DEFAULT_FOLDER, load_examples, load_records
 
 STARTING_STORIES = 5
 R8_QUERIES = {
@@ -36,6 +38,23 @@ NEWSGROUP_QUERIES = {
     "talk.politics.guns": "gun OR guns OR firearms",
     "talk.politics.mideast": "israel OR israeli OR arab OR armenian",
 }
+NARROW_QUERIES = {
+    "sugar": "sugar",
+    "gnp": 'gnp OR gdp OR "gross national product" OR "gross domestic product" OR "economic growth"',
+    "gold": "gold OR bullion",
+    "nat-gas": "gas",
+    "soybean": "soybean* OR soya",
+    "bop": '"balance of payments" OR "current account"',
+    "cocoa": "cocoa",
+    "iron-steel": "steel OR iron",
+    "alum": "aluminium OR aluminum OR alumina",
+    "ipi": '"industrial production" OR "industrial output"',
+    "rubber": "rubber",
+    "pet-chem": "petrochemical* OR ethylene OR polyethylene",
+    "oilseed": "oilseed* OR soybean* OR rapeseed",
+    "tin": "tin",
+}
+CLICKS = 20
 # Which alerts get a label, given whether they were right.
 FEEDBACK = {
     "all": lambda right: "relevant" if right else "irrelevant",
@@ -62,11 +81,12 @@ def f1_by_topic(stream, queries, *, from_examples, feedback="all", skip=0, delay
     alerts, right = Counter(), Counter()
 
     def judge(alert):
-        if alert.position in starting[alert.watch]:
+        topic = alert.match.watch
+        if alert.position in starting[topic]:
             return None
-        is_right = stream[alert.position].label == alert.watch
-        alerts[alert.watch] += 1
-        right[alert.watch] += is_right
+        is_right = stream[alert.position].label == topic
+        alerts[topic] += 1
+        right[topic] += is_right
         return FEEDBACK[feedback](is_right)
 
     documents = (story.document for story in stream)
@@ -74,6 +94,49 @@ def f1_by_topic(stream, queries, *, from_examples, feedback="all", skip=0, delay
     list(replay(watch_set, documents, feedback=judge, **options))
     sizes = Counter(story.label for story in stream)
     return [2 * right[topic] / (alerts[topic] + sizes[topic] - STARTING_STORIES) for topic in queries]
+
+
+def narrow_f1(stream, relevant, watch, examples, clicks, batch_size):
+    """`relevant` and `examples` are positions. The examples are neither scored nor clicked."""
+    watch_set, alerts = WatchSet({"watch": watch}), []
+    watch_set.lessons("watch").teach([Example(stream[at], "relevant") for at in examples])
+
+    def judge(alert):
+        if alert.position in examples:
+            return None
+        alerts.append(alert.position)
+        return FEEDBACK["all" if len(alerts) <= clicks else "none"](alert.position in relevant)
+
+    list(replay(watch_set, stream, feedback=judge, find_duplicates=False, batch_size=batch_size))
+    return 2 * len(set(alerts) & set(relevant)) / (len(alerts) + len(relevant) - len(examples))
+
+
+def narrow(folder):
+    records = load_records("reuters", folder)
+    stream = [Document(record["text"]) for record in records]
+    descriptions = json.loads(Path(folder, "reuters-topics.json").read_text())
+    relevant = {
+        topic: [at for at, it in enumerate(records) if topic in it["topics"]] for topic in descriptions
+    }
+    starts = {
+        "the first three stories": lambda topic: (Watch(), relevant[topic][:3]),
+        "the 21st to 23rd": lambda topic: (Watch(), relevant[topic][20:23]),
+        "the description": lambda topic: (Watch(about=descriptions[topic]), []),
+        "keywords": lambda topic: (Watch(NARROW_QUERIES[topic]), []),
+    }
+    columns = [(clicks, batch_size) for batch_size in (500, 25) for clicks in (0, CLICKS)]
+    rows = [
+        [
+            name,
+            *(
+                mean(narrow_f1(stream, relevant[it], *start(it), *column) for it in relevant)
+                for column in columns
+            ),
+        ]
+        for name, start in starts.items()
+    ]
+    header = ["start", *(f"{clicks} clicks, batches of {size}" for clicks, size in columns)]
+    print_table("Mean F1 on narrow interests", header, rows)
 
 
 def f1(folder):
@@ -124,6 +187,13 @@ def keyword_watches(count, stream, frequencies):
     return WatchSet({str(number): Watch(query) for number, query in enumerate(queries)})
 
 
+def analysts_watches(count, stream, frequencies):
+    chance, words = random.Random(0), list(stories_by_word(stream, frequencies))
+    pattern = '({}* OR "{} {}*" OR "{} {}"~5 OR ({}* NEAR/5 {})) -{}'
+    queries = (pattern.format(*chance.sample(words, 8)) for _ in range(count))
+    return WatchSet({str(number): Watch(query) for number, query in enumerate(queries)})
+
+
 def example_watches(examples):
     watch_set = WatchSet({str(number): Watch() for number in range(len(examples))})
     for number, stories in enumerate(examples):
@@ -145,9 +215,9 @@ def watches_with_feedback(count, past):
     watch_set = example_watches([[past[at] for at in positions[:STARTING_STORIES]] for positions in wanted])
 
     def judge(alert):
-        return FEEDBACK["all"](alert.position in wanted[int(alert.watch)])
+        return FEEDBACK["all"](alert.position in wanted[int(alert.match.watch)])
 
-    list(replay(watch_set, past, feedback=judge, find_duplicates=False, batch_size=250))
+    list(replay(watch_set, past, feedback=judge, feedback_delay=0, find_duplicates=False, batch_size=250))
     return watch_set
 
 
@@ -165,7 +235,7 @@ def cpu_per_story(watch_sets, stream, rounds=5):
 def index_misses(watch_set, stream, watches=100):
     """Of the stories that score above zero for the first watches, how many `match` leaves out."""
     names = {str(number) for number in range(watches)}
-    above_zero = sum(int((watch_set.scores(name, stream, {}) > 0).sum()) for name in names)
+    above_zero = int((watch_set.scores(list(names), stream, {}) > 0).sum())
     found = sum(match.watch in names for match in watch_set.match(stream, {}))
     return f"{above_zero - found} of {above_zero}"
 
@@ -179,6 +249,8 @@ def cpu(folder):
     kinds = {
         "queries of rare words": lambda count: keyword_watches(count, stream, range(1, 6)),
         "queries of commoner words": lambda count: keyword_watches(count, stream, range(6, 31)),
+        "wildcards and nearness, rare words": lambda count: analysts_watches(count, stream, range(1, 6)),
+        "wildcards and nearness, commoner words": lambda count: analysts_watches(count, stream, range(6, 31)),
         "five examples from 20news": lambda count: newsgroup_watches(count, newsgroups),
         "five examples from r8, then feedback": lambda count: watches_with_feedback(count, past),
     }
@@ -235,20 +307,19 @@ EDITS = {
 
 def duplicates(folder):
     stream = [story.document for story in load_examples("r8", folder)]
-    recent, merged = RecentStories(), []
+    recent, merged, followers = RecentStories(), {}, 0
     started = time.process_time()
     sketches = [sketch(story) for story in stream]
     for position, story_sketch in enumerate(sketches):
-        if recent.seen("all", story_sketch):
-            merged.append(position)
-        recent.remember("all", story_sketch, position)
+        if (earlier := recent.earlier("all", story_sketch)).copies:
+            merged[position] = earlier.copies[0]
+        followers += not earlier.copies and earlier.followed is not None
+        recent.remember("all", story_sketch, position, position)
     microseconds = (time.process_time() - started) * 1e6 / len(stream)
     print(f"\n{microseconds:.0f} µs and {mean(map(len, sketches)):.0f} bytes per story")
-    print(f"{len(merged)} of {len(stream)} stories of r8 are taken for copies of an earlier one")
-    print("These differ from the earlier one in their headline:")
-    earlier_texts = {story.text: position for position, story in reversed(list(enumerate(stream)))}
-    for position in (position for position in merged if earlier_texts[stream[position].text] == position):
-        original = next(at for at in range(position) if are_copies(sketches[at], sketches[position]))
+    print(f"Of {len(stream)} stories of r8, {len(merged)} are copies and {followers} follow an earlier one")
+    print("These copies differ from the earlier story in their headline:")
+    for position, original in merged.items():
         headlines = [stream[at].text.partition("\n")[0] for at in (original, position)]
         if headlines[0] != headlines[1]:
             print("   ", " <- ".join(headlines))
@@ -259,12 +330,12 @@ def duplicates(folder):
             length, edited = len(story.text.partition("\n")[2].split()), edit(story.text, chance)
             if length >= 10 and edited != story.text:
                 copy = sketch(Document(edited))
-                missed["long" if length >= 50 else "short"].append(not recent.seen("all", copy))
+                missed["long" if length >= 50 else "short"].append(not recent.earlier("all", copy).copies)
         rows.append([name, *(f"{mean(each):.1%}" for each in missed.values())])
     print_table("Edited copies missed", ["edit", "bodies of 10 to 49 words", "50 words or more"], rows)
 
 
-PARTS = {"f1": f1, "variants": variants, "cpu": cpu, "duplicates": duplicates}
+PARTS = {"narrow": narrow, "f1": f1, "variants": variants, "cpu": cpu, "duplicates": duplicates}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -181,15 +181,16 @@ def test_a_refit_gives_the_model_that_never_saw_a_forgotten_lesson(gampo, rows_f
     assert [verdict["label"] for verdict in gampo("classify", probes, "--json").json] == ["spam", "ham"]
 
 
-def test_a_watch_is_refitted_like_a_classifier(gampo, rows_file):
+def test_a_watch_is_as_if_a_forgotten_lesson_had_never_come_and_can_be_refitted(gampo, rows_file):
     stories = [{"id": row["id"], "text": row["text"], "label": "relevant"} for row in SAMPLE[:5]]
     wrong = stories[0] | {"id": "wrong", "label": "irrelevant"}
     for database, rows in (("gampo.db", [wrong, *stories]), ("clean.db", stories)):
         gampo("watch", "add", "w", "--query", "harbour", "--db", database)
         gampo("train", rows_file(rows), "--classifier", "w", "--db", database)
-    gampo("forget", "wrong")
     clean = gampo("route", rows_file(SAMPLE), "--db", "clean.db").out
     assert gampo("route", "rows.jsonl").out != clean
+    gampo("forget", "wrong")
+    assert gampo("route", "rows.jsonl").out == clean
     assert "models are watch" in gampo("refit", "--classifier", "w", "--model", "adaptive", status=1).err
     gampo("refit", "--classifier", "w")
     assert gampo("route", "rows.jsonl").out == clean

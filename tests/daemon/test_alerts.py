@@ -1,6 +1,7 @@
 """Watches, from the message topic to alerts and webhooks."""
 
 import json
+from datetime import datetime
 
 from tests.support.samples import CLEAR_SPAM, SAMPLE
 from tests.support.site import SPAM_CLASSIFIER, eventually
@@ -62,6 +63,12 @@ def test_editing_the_configuration_changes_watches_without_a_restart(site):
     assert [alert["watch"] for alert in site.alerts()] == ["snow"]
     assert daemon.sql("SELECT text FROM lessons WHERE classifier = 'harbours'") == [("Dockers walk out",)]
 
+    daemon.train(SAMPLE, "--classifier", "taken")
+    (daemon.folder / "config.toml").write_text("[watches.taken]\nquery = 'ice'\n")
+    eventually(lambda: "taken is the name of a classifier" in daemon.log.read_text())
+    site.send({"id": "t", "text": "Snow and ice close roads"})
+    assert [alert["watch"] for alert in site.alerts(2)] == ["snow", "snow"]
+
 
 def test_floods_are_capped_and_spam_is_excluded(site):
     watches = """
@@ -120,3 +127,59 @@ url = "{address}/gone"
     assert STORM in posts["/chat"]["text"] and not set("<>@*") & set(posts["/chat"]["text"])
     assert json.loads(letter.value) == alerts["snow"]
     assert b"HTTP 410" in letter.header("gampo.reason")
+
+
+def test_slack_gets_a_linked_story_once_a_digest_survives_a_kill_and_tail_filters(site, receiver):
+    config = f"""{HARBOURS}webhook = "chat"
+[watches.storms]
+query = "storm"
+webhook = "chat"
+[watches.snow]
+query = "snow"
+webhook = "chat"
+digest_minutes = 0.1
+[webhooks.chat]
+url = "http://127.0.0.1:{receiver.port}/chat"
+format = "slack"
+"""
+    receiver.start()
+    daemon = site.instance(config=config).run()
+    story = {
+        "title": STORM,
+        "text": "3 ships wait.",
+        "url": "https://coast.example/a|b?c=1&d=>",
+        "source": "Coast Post",
+    }
+    site.send({"id": "a_b@c_d", **story})
+    eventually(lambda: receiver.posts)
+    assert receiver.posts[0][1]["text"].splitlines() == [
+        f"harbours, storms: <https://coast.example/a%7Cb?c=1&amp;d=%3E|{STORM}>",
+        "Coast Post",
+        "3 ships wait.",
+        'mentions "harbour" (id `a_b@c_d`)',
+    ]
+    between = datetime.now().isoformat()
+    site.send(
+        {**story, "id": "fix", "text": "5 ships wait."},
+        {"id": "s1", "text": "Snow due"},
+        {"id": "s2", "text": "More snow"},
+    )
+    eventually(lambda: len(receiver.posts) == 2)
+    site.settle(daemon)
+    eventually(lambda: not site.lag(site.config.kafka.webhook_group("chat"), [site.topics.alerts]))
+    daemon.process.kill()
+    daemon.process.wait()
+    daemon.run()
+    eventually(lambda: len(receiver.posts) == 3)
+    assert "follows `a_b@c_d`" in receiver.posts[1][1]["text"]
+    assert receiver.posts[2][1]["text"].startswith("snow: 2 stories (digest)")
+
+    def tailed(*options):
+        return sorted(line.split("\t")[1] for line in daemon.gampo("tail", *options).stdout.splitlines())
+
+    assert tailed("--watch", "snow", "--watch", "storms", "--since", between, "--no-follow") == [
+        "fix",
+        "s1",
+        "s2",
+    ]
+    assert tailed("alerts", "--until", between) == ["a_b@c_d"] * 2

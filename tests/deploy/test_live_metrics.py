@@ -35,7 +35,9 @@ def site(bootstrap_servers, tmp_path_factory):
 @pytest.fixture(scope="module")
 def daemon(site):
     nobody_listens = f"http://{HOST}:{free_port()}/"
-    daemon = site.instance(config=CONFIG, GAMPO_WEBHOOKS__NEWSROOM__URL=nobody_listens)
+    daemon = site.instance(
+        config=CONFIG, GAMPO_WEBHOOKS__NEWSROOM__URL=nobody_listens, GAMPO_FEEDS__COAST__URL=nobody_listens
+    )
     daemon.train(SAMPLE, "--classifier", "spam")
     daemon.run()
     send_traffic(site, daemon, 1)

@@ -11,7 +11,7 @@ from gampo.model.document import MAX_FIELD_CHARS, MAX_TEXT_CHARS, Document
 from gampo.model.text.counting import MAX_TERMS
 from gampo.model.text.packing import KINDS
 from gampo.model.text.scanner import PAIRED_WORDS
-from gampo.model.text.tokeniser import count_terms, spell_terms, spell_words, terms, word_sequences
+from gampo.model.text.tokeniser import count_terms, spell_terms, spell_words, terms
 from tests.model.sample_text import WORDS
 
 
@@ -123,13 +123,6 @@ def test_the_papers_vocabulary_is_alphabetic_words_without_stop_words():
     spelling = spell_words([document])
     assert [spelling[key] for key in keys.tolist()] == ["figs", "plum", "pears"]
     assert counts.tolist() == [1, 2, 1]
-
-
-def test_word_sequences_keep_order_and_repeats():
-    documents = [Document("b, a 7 b", {"subject": "z", "url": "x.example"}), Document("")]
-    offsets, keys = word_sequences(documents)
-    assert [spell_words(documents)[key] for key in keys.tolist()] == ["z", "b", "a", "7", "b"]
-    assert offsets.tolist() == [0, 5, 5]
 
 
 @pytest.mark.parametrize("filler", ["ab ", "é\u200b ", "1.", "\ufdfa", "\u0316\u0301"])

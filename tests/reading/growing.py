@@ -21,7 +21,7 @@ def read(value):
     with suppress(InvalidRecord):
         is_feedback = value.startswith(b'{"label"')
         count_terms(
-            [each.document for each in (read_feedback(value) if is_feedback else [_reader.read(value)])]
+            [each.document for each in (read_feedback(value) if is_feedback else _reader.read(value))]
         )
 
 

@@ -12,7 +12,7 @@ from gampo.daemon.reading.settings import FileOptions, TopicFormat
 from gampo.daemon.reading.types import Row
 
 FORMATS = ("auto", "json", "text", "mail")
-SUFFIXES = ("", ".jsonl", ".csv", ".tsv", ".mbox")
+SUFFIXES = ("", ".jsonl", ".csv", ".tsv", ".mbox", ".rss")
 
 _READERS = {form: MessageReader(TopicFormat(form)) for form in FORMATS}
 
@@ -20,13 +20,15 @@ _READERS = {form: MessageReader(TopicFormat(form)) for form in FORMATS}
 def check_message(value, form):
     """Returns the document, or None after a reasoned refusal."""
     try:
-        message = _READERS[form].read(value)
+        messages = _READERS[form].read(value)
     except InvalidRecord as refusal:
         assert refusal.reason in get_args(Reason) and refusal.detail
         return None
-    sent = encode_message(Row(message.id or "m1", message.document), TopicFormat())
-    assert _READERS["auto"].read(sent).document.content_hash() == message.document.content_hash()
-    return message.document
+    for message in messages:
+        row = Row(message.id or "m1", message.document, origin=message.origin)
+        [again] = _READERS["auto"].read(encode_message(row, TopicFormat()))
+        assert again.document.content_hash() == message.document.content_hash()
+    return messages[0].document if messages else None
 
 
 def check_feedback(value):

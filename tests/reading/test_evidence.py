@@ -23,7 +23,7 @@ def with_headers(*lines):
 
 
 def from_json(extra_fields=(), **record):
-    return MessageReader(TopicFormat(extra_fields=extra_fields)).read(json.dumps(record).encode()).document
+    return MessageReader(TopicFormat(extra_fields=extra_fields)).read(json.dumps(record).encode())[0].document
 
 
 @pytest.mark.parametrize(
@@ -165,5 +165,7 @@ def test_plain_text_with_angles_or_ampersands_stays(text):
 def test_displayed_markup_is_not_read_a_second_time_on_its_way_through_kafka():
     read = from_json(subject="&amp;amp;", text="Write &lt;p&gt; and &amp;amp;")
     assert read.text == "Write <p> and &amp;"
-    assert MessageReader(TopicFormat()).read(encode_message(Row("a", read), TopicFormat())).document == read
+    assert (
+        MessageReader(TopicFormat()).read(encode_message(Row("a", read), TopicFormat()))[0].document == read
+    )
     assert read_feedback(encode_feedback(Feedback("a", "ham", document=read)))[0].document == read

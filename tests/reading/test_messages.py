@@ -19,7 +19,8 @@ NESTED = TopicFormat(id_field="meta.key", text_field="data.body", subject_field=
 
 def read(value, key=None, **settings):
     value = value if isinstance(value, bytes) else json.dumps(value).encode()
-    return MessageReader(TopicFormat(**settings)).read(value, key)
+    [message] = MessageReader(TopicFormat(**settings)).read(value, key)
+    return message
 
 
 @pytest.mark.parametrize(
@@ -113,7 +114,7 @@ def test_the_key_is_the_id_only_when_configured():
 )
 def test_a_sent_row_is_read_back_unchanged(topic_format, document):
     value = encode_message(Row("m1", document), topic_format)
-    assert MessageReader(topic_format).read(value) == Message("m1", document)
+    assert MessageReader(topic_format).read(value) == (Message("m1", document),)
 
 
 def test_a_row_is_not_sent_to_a_topic_that_would_change_it():

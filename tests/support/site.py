@@ -28,6 +28,7 @@ TOPIC_KEYS = (
     "lessons",
     "candidates",
     "sightings",
+    "feeds",
 )
 PATIENCE_S = 90
 EAGER_COMPACTION = {

@@ -33,7 +33,14 @@ def contents(instance):
             list(row) for row in instance.sql("SELECT name, kind, labels, model FROM classifiers ORDER BY 1")
         ],
         "lessons": [list(row) for row in lessons],
-        "watches": list(map(json.loads, instance.gampo("watch", "list", "--json").stdout.splitlines())),
+        "watches": [
+            {
+                key: value
+                for key, value in json.loads(line).items()
+                if key not in ("alerts", "clicks", "precision")
+            }
+            for line in instance.gampo("watch", "list", "--json").stdout.splitlines()
+        ],
         "waiting_feedback": json.loads(instance.gampo("status", "--json").stdout)["waiting_feedback"],
     }
 

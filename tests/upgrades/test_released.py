@@ -6,8 +6,10 @@ from base64 import b64decode
 from contextlib import closing
 
 import pytest
+from msgspec.structs import asdict
 
 from gampo.daemon.common.records import Output
+from gampo.daemon.config.schema import WatchSettings
 from gampo.daemon.demo.local_daemon import GAMPO
 from gampo.daemon.kafka.python_client import PythonConsumer
 from tests.support.samples import json_lines
@@ -38,7 +40,9 @@ pytestmark = pytest.mark.usefixtures("program")
 
 
 def assert_whole(instance, expected):
-    expected["contents"]["watches"].sort(key=lambda watch: watch["name"])
+    watches = sorted(expected["contents"]["watches"], key=lambda watch: watch["name"])
+    # Later settings have their defaults.
+    expected["contents"]["watches"] = [json.loads(json.dumps(asdict(WatchSettings()))) | it for it in watches]
     assert contents(instance) == expected["contents"]
     right = right_verdicts(instance)
     assert is_up_to_date(instance) and contents(instance) == expected["contents"]

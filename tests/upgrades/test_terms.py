@@ -12,6 +12,8 @@ from gampo.daemon.reading.files import read_rows
 from gampo.daemon.reading.settings import FileOptions
 from gampo.model.text.tokeniser import count_terms, terms
 from gampo.model.version import TOKENISER_VERSION
+from gampo.model.watches.terms import terms_of
+from gampo.model.watches.words import read_words
 from tests.support.samples import json_lines
 from tests.upgrades.inputs import ROWS
 
@@ -32,6 +34,7 @@ def readings():
                 "hash": row.document.content_hash(),
                 "keys": keys,
                 "terms": terms(row.document),
+                "stems": crc32(str(terms_of(read_words([row.document])).keys.tolist()).encode()),
             }
 
 

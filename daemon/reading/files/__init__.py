@@ -8,16 +8,23 @@ from typing import TypeVar
 
 from gampo.daemon.common.batching import first_batch
 from gampo.daemon.common.errors import GampoError, InvalidRecord, UsageError
+from gampo.daemon.reading.feeds import read_feed
 from gampo.daemon.reading.files.folders import files_in, is_clutter, is_maildir
 from gampo.daemon.reading.files.rows import RowMaker
 from gampo.daemon.reading.files.splitting import split_json, split_mbox
 from gampo.daemon.reading.files.stream import COMPRESSED_SUFFIXES, STANDARD_INPUT, InputStream, open_stream
 from gampo.daemon.reading.files.tables import looks_like_table, read_table
 from gampo.daemon.reading.json_fields import JsonObject, parse_object
-from gampo.daemon.reading.limits import MAX_MESSAGE_BYTES, too_large
+from gampo.daemon.reading.limits import MAX_FEED_BYTES, MAX_MESSAGE_BYTES, too_large
 from gampo.daemon.reading.mail import read_mail
 from gampo.daemon.reading.settings import FileFormat, FileOptions
-from gampo.daemon.reading.sniffing import SNIFFED_BYTES, looks_binary, looks_like_json, looks_like_mail
+from gampo.daemon.reading.sniffing import (
+    SNIFFED_BYTES,
+    looks_binary,
+    looks_like_feed,
+    looks_like_json,
+    looks_like_mail,
+)
 from gampo.daemon.reading.types import BadRow, Message, Row, place
 from gampo.model.document import Document
 from gampo.model.labels import normal_label
@@ -31,6 +38,8 @@ _SUFFIX_FORMATS: dict[str, FileFormat] = {
     ".csv": "csv",
     ".tsv": "tsv",
     ".tab": "tsv",
+    ".rss": "feed",
+    ".atom": "feed",
     ".mbox": "mbox",
     ".eml": "mail",
     ".emlx": "mail",
@@ -60,8 +69,14 @@ def _format_of(stream: InputStream, options: FileOptions, in_folder: bool) -> Fi
     head = stream.head_as_utf8()
     if named in ("jsonl", "json") or (options.format == "auto" and looks_like_json(head)):
         return "json" if _JSON_OVER_LINES.match(head) else "jsonl"
+    if options.format == "auto" and looks_like_feed(head):
+        return "feed"
     if named:
         return named
+    if suffix in (".xml", ".opml") and head.lstrip().startswith(b"<") and not in_folder:
+        raise GampoError(
+            f"{stream.name} is XML, but no RSS or Atom feed; a list of feeds goes in [feeds.NAME]"
+        )
     if looks_like_mail(head):
         return "mbox" if head.lstrip().startswith(b"From ") else "mail"
     if looks_binary(head):
@@ -90,7 +105,7 @@ def _checked(text: str) -> str:
 
 
 def _each(
-    items: Iterable[tuple[int, Item]], make: Callable[[Item, int], Sequence[Row]], name: str
+    items: Iterable[tuple[int, Item]], make: Callable[[Item, int], Sequence[Row | BadRow]], name: str
 ) -> Iterator[Row | BadRow]:
     for line, item in items:
         try:
@@ -102,18 +117,21 @@ def _each(
 def _read_stream(
     stream: InputStream, form: FileFormat, options: FileOptions, maker: RowMaker
 ) -> Iterator[Row | BadRow]:
-    def from_json(text: str, line: int) -> Sequence[Row]:
+    def from_json(text: str, line: int) -> Sequence[Row | BadRow]:
         if len(text) > MAX_MESSAGE_BYTES:
             raise too_large()
         if not text or text.isspace():
             return ()
         return maker.from_record(parse_object(text), maker.json_fields, line)
 
-    def from_cells(record: JsonObject | str, line: int) -> Sequence[Row]:
+    def from_cells(record: JsonObject | str, line: int) -> Sequence[Row | BadRow]:
         if isinstance(record, str):
             raise InvalidRecord("bad_field", record)
         _checked("".join(record.values()))
         return maker.from_record(record, maker.table_fields, line)
+
+    def from_feed(data: bytes, line: int) -> Sequence[Row | BadRow]:
+        return maker.from_items(read_feed(data, options.encoding), maker.table_fields, line)
 
     def from_mail(raw: bytes, line: int) -> Sequence[Row]:
         if length := _EMLX_LENGTH.match(raw):
@@ -137,6 +155,8 @@ def _read_stream(
             return _each(
                 read_table(stream.lines(), "\t" if form == "tsv" else ",", options, name), from_cells, name
             )
+        case "feed":
+            return _each([(0, b"".join(first_batch(stream.blocks(), MAX_FEED_BYTES)))], from_feed, name)
         case "mbox":
             return _each(split_mbox(stream.mail_blocks()), from_mail, name)
         case "mail":
@@ -202,7 +222,7 @@ def read_rows(
     with open_stream(path, options.encoding, on_progress) as stream:
         stream.on_drained = on_drained
         form = _format_of(stream, options, in_folder=False)
-        if lacks_label and form in ("mbox", "mail", "lines", "text"):
+        if lacks_label and form in ("feed", "mbox", "mail", "lines", "text"):
             raise unlabelled
         maker = RowMaker(options)
         maker.start_file(stream.name, label)

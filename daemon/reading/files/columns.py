@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gampo.daemon.common.errors import UsageError
 from gampo.daemon.reading.limits import MAX_COLUMNS
-from gampo.daemon.reading.settings import FileOptions
+from gampo.daemon.reading.settings import ORIGIN_FIELDS, FileOptions, TopicFormat, as_tuple
 from gampo.model.labels import normal_label
 
 Cells = list[str]
@@ -47,6 +47,8 @@ class Layout(NamedTuple):
     columns: dict[str, int]
     width: int
     usual_labels: bool = False
+    # A short row may lack these.
+    origin_columns: tuple[tuple[str, int], ...] = ()
 
 
 def _key(name: str) -> str:
@@ -273,7 +275,18 @@ def find_layout(rows: list[Cells], options: FileOptions, name: str) -> Layout:
             raise _ambiguous("label", name, header, width)
         columns["label"] = label
     usual_labels = "label" in columns and _only_usual_labels_recur(_column(body, columns["label"]))
-    return Layout(start, header, columns, max(*used, *columns.values(), 0) + 1, usual_labels)
+    width = max(*used, *columns.values(), 0) + 1
+    return Layout(start, header, columns, width, usual_labels, _origin_columns(header or [], options))
+
+
+def _origin_columns(header: Cells, options: FileOptions) -> tuple[tuple[str, int], ...]:
+    places = {_key(cell): index for index, cell in enumerate(header)}
+    return tuple(
+        (as_tuple(getattr(TopicFormat(), name))[0], places[key])
+        for name in ORIGIN_FIELDS
+        for key in map(_key, as_tuple(getattr(options.paths, name)))
+        if key in places
+    )
 
 
 def has_label_column(rows: list[Cells]) -> bool:

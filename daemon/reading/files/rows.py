@@ -1,15 +1,17 @@
 """Records and mails of one input, given their ids and labels."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
 from gampo.daemon.common.errors import InvalidRecord
+from gampo.daemon.reading.envelopes import item_fields, items_in
 from gampo.daemon.reading.feedback import DETAIL_KEYS, DETAILS, read_details, read_forwarded, read_name
 from gampo.daemon.reading.json_fields import FieldReader, JsonObject, read_id, read_user
 from gampo.daemon.reading.limits import MAX_COUNTED_CONTENTS
 from gampo.daemon.reading.settings import FileOptions, TopicFormat
-from gampo.daemon.reading.types import NO_DETAILS, Message, Row
+from gampo.daemon.reading.types import NO_DETAILS, BadRow, Message, Row, place
 from gampo.model.document import Document
 from gampo.model.labels import normal_label
 
@@ -41,8 +43,22 @@ class RowMaker:
         self._file, self._label = name, label
         self._labels: dict[str, str] = {}
 
-    def from_record(self, record: JsonObject, fields: FieldReader, line: int) -> Sequence[Row]:
+    def from_record(self, record: JsonObject, fields: FieldReader, line: int) -> Sequence[Row | BadRow]:
         found = fields.find(record)
+        if found[_TEXT] is None and (items := items_in(record, found)) is not None:
+            return self.from_items(items, fields, line)
+        return self._from_found(found, fields, line)
+
+    def from_items(self, items: Sequence[object], fields: FieldReader, line: int) -> list[Row | BadRow]:
+        rows: list[Row | BadRow] = []
+        for number, item in enumerate(items, 1):
+            try:
+                rows += self._from_found(item_fields(item, fields), fields, line)
+            except InvalidRecord as refusal:
+                rows.append(BadRow(place(self._file, line), f"item {number}: {refusal.detail}"))
+        return rows
+
+    def _from_found(self, found: list[Any], fields: FieldReader, line: int) -> Sequence[Row]:
         value = found[_LABEL]
         label = self._labels.get(value) if type(value) is str else None
         if label is None:
@@ -112,6 +128,7 @@ class RowMaker:
             raw,
             NO_DETAILS,
             message.user,
+            message.origin,
         )
 
     def _content_id(self, document: Document) -> str:

@@ -81,7 +81,7 @@ class InputStream:
             os.name != "posix" or not select.select([self._file], [], [], 0)[0]
         )
 
-    def _blocks(self) -> Iterator[bytes]:
+    def blocks(self) -> Iterator[bytes]:
         return chain((self.head,), iter(self._read, b""))
 
     def _encoding_of(self, block: bytes) -> str:
@@ -98,8 +98,8 @@ class InputStream:
         if self._is_wide():
             return (text.encode(errors="replace") for text in self.texts())
         if b"\n" not in self.head:
-            return (block.replace(b"\r", b"\n") for block in self._blocks())
-        return self._blocks()
+            return (block.replace(b"\r", b"\n") for block in self.blocks())
+        return self.blocks()
 
     def head_as_utf8(self) -> bytes:
         if not self._is_wide():
@@ -112,7 +112,7 @@ class InputStream:
         """Bytes that do not decode become lone surrogates, so that only their own row fails."""
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         decoder = None
-        for block in chain(self._blocks(), (b"",)):
+        for block in chain(self.blocks(), (b"",)):
             # ASCII says nothing about the encoding, so the choice waits for the first other byte.
             if decoder is None and (self._encoding or not block.isascii() or has_early_zero(block)):
                 decoder = codecs.getincrementaldecoder(self._encoding_of(block))("surrogateescape")

@@ -130,6 +130,9 @@ def _record(cells: Cells, layout: Layout, delimiter: str) -> JsonObject | str:
         record = {field: cells[index].strip() for field, index in layout.columns.items()}
     except IndexError:
         return f"has {len(cells)} of {layout.width} cells"
+    for field, index in layout.origin_columns:
+        if index < len(cells):
+            record.setdefault(field, cells[index])
     label = record.get("label", "")
     if layout.usual_labels and " " in label:
         return "has words where its label should be; quote any cell that holds a line break"

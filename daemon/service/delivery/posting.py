@@ -2,22 +2,19 @@
 
 import base64
 import http.client
-import re
 import urllib.request
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import msgspec
 
-from gampo.daemon.common.errors import UsageError
 from gampo.daemon.common.records import Alert
-from gampo.daemon.config.loading import read_secret
+from gampo.daemon.config.loading import read_secret, web_address
 from gampo.daemon.config.schema import WebhookSettings
 from gampo.daemon.kafka.security import verifying_context
+from gampo.daemon.service.delivery.slack import slack_payload
 
 PASSING_STATUSES = (408, 425, 429)
-SLACK_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-LOOKALIKE_MARKS = str.maketrans("@#*_~`[]|", "＠＃∗＿∼ˋ［］｜")
 
 
 class Failure(NamedTuple):
@@ -26,28 +23,13 @@ class Failure(NamedTuple):
     retry_after_s: float = 0
 
 
-def slack_payload(alert: Alert) -> dict[str, object]:
-    """Slack obeys the switches. Services that copy its format may not, so the marks are replaced too."""
-    story = f"{alert.headline}\n{alert.reason} (id {alert.id})".translate(LOOKALIKE_MARKS).translate(
-        SLACK_ESCAPES
-    )
-    text = f"{alert.watch}: {story}"
-    return {"text": text, "mrkdwn": False, "parse": "none", "link_names": False, "unfurl_links": False}
-
-
 class Receiver:
     """The address is often the secret itself, so it appears in no message."""
 
     def __init__(self, name: str, settings: WebhookSettings) -> None:
         self._settings = settings
         self._headers = {"Content-Type": "application/json", "User-Agent": "gampo"}
-        address = read_secret(settings.url, settings.url_file) or ""
-        try:
-            url = urlsplit(address)
-            if not (re.fullmatch(r"https?://[!-~]+", address) and url.hostname and url.port != 0):
-                raise ValueError
-        except ValueError:
-            raise UsageError(f"webhook {name} needs an http:// or https:// address without spaces") from None
+        url = web_address(read_secret(settings.url, settings.url_file), f"webhook {name}")
         login, _, host = url.netloc.rpartition("@")
         if login:
             self._headers["Authorization"] = f"Basic {base64.b64encode(unquote(login).encode()).decode()}"
@@ -64,8 +46,12 @@ class Receiver:
         ):
             self._opener.add_handler(handler)
 
+    def payload(self, alert: Alert) -> object:
+        """None if this receiver has no need of the alert."""
+        return slack_payload(alert) if self._settings.format == "slack" else alert
+
     def post(self, alert: Alert) -> Failure | None:
-        body = msgspec.json.encode(slack_payload(alert) if self._settings.format == "slack" else alert)
+        body = msgspec.json.encode(self.payload(alert))
         request = urllib.request.Request(
             self._address, body, self._headers | {"Idempotency-Key": alert.alert_id}
         )

@@ -62,7 +62,7 @@ class WebhookWorker(Worker):
     def _handle(self, record: Record) -> bool:
         """False if it is to be tried again."""
         alert = record.decoded(Alert, "webhook_failed")
-        if alert.webhook != self._webhook:
+        if alert.webhook != self._webhook or self._receiver.payload(alert) is None:
             return True
         attempt = self._retries.get(record.source, Attempt())
         if time.monotonic() < attempt.due:

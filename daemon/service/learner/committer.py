@@ -105,7 +105,9 @@ class PlanCommitter:
         metrics.feedback_to_model.observe_since(plan.reported_ms, self._shared.clock())
         add_counts(metrics.dead_letters, Counter(refusal.reason for _, refusal in plan.refusals))
         add_counts(metrics.expired, plan.expired)
-        add_counts(metrics.alerts_sent, Counter(alert.watch for alert in plan.alerts))
+        add_counts(
+            metrics.alerts_sent, Counter(it.watch for alert in plan.alerts for it in alert.stories or [alert])
+        )
         add_counts(metrics.alerts_suppressed, plan.alerts_suppressed)
         add_counts(metrics.alerts_judged, plan.alerts_judged)
         add_counts(metrics.feedback, plan.outcomes)

@@ -1,7 +1,7 @@
 """What the learner does for as long as it owns the feedback partition."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
@@ -16,7 +16,7 @@ from gampo.daemon.learning.plan import STEP_LESSONS, Plan, ReceivedRequest
 from gampo.daemon.learning.planner import Planner
 from gampo.daemon.learning.repair import plan_repair
 from gampo.daemon.operations.progress import as_progress
-from gampo.daemon.reading.message import MessageReader
+from gampo.daemon.reading.message import MessageReader, PartlyInvalid
 from gampo.daemon.reading.types import Message
 from gampo.daemon.service.learner.committer import PlanCommitter
 from gampo.daemon.service.learner.enrolments import EnrolmentsFirst
@@ -79,9 +79,12 @@ class Leader:
         offset = self._enrolments.offset if is_ahead else self._committer.offsets[partition]
         self._consumer.seek(partition, offset)
 
-    def _fetch(self, sources: Collection[Source]) -> dict[Source, Message]:
-        def read(record: Record) -> Message:
-            return self._readers(record.topic).read(record.value or b"", record.key)
+    def _fetch(self, sources: Collection[Source]) -> dict[Source, Sequence[Message]]:
+        def read(record: Record) -> Sequence[Message]:
+            try:
+                return self._readers(record.topic).read(record.value or b"", record.key)
+            except PartlyInvalid as refusal:
+                return refusal.messages
 
         messages = {}
         for record in self._originals.fetch(sources):
@@ -193,6 +196,9 @@ class Leader:
         if is_due:
             self._timers_due = time.monotonic() + TIMER_INTERVAL_S
             if plan := self._planner.plan_old_alerts():
+                self._commit(plan)
+            deadline = time.monotonic() + TURN_S
+            while time.monotonic() < deadline and (plan := self._planner.plan_summaries()):
                 self._commit(plan)
             offered = [self._indexer.offered.popleft() for _ in range(len(self._indexer.offered))]
             if offered and (plan := self._planner.plan_sample(offered)):

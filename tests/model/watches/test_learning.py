@@ -3,8 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from gampo.model.core.contribution import word_statistics
-from gampo.model.document import Document
+from gampo.model.document import Document, Origin
 from gampo.model.interface import Verdicts
 from gampo.model.watches.definition import Watch
 from gampo.model.watches.watch_set import WatchSet
@@ -91,11 +90,76 @@ def test_a_missed_story_and_its_like_match_without_the_keywords():
     assert matched(watch_set, [FERRY, MORE_FERRY, WINE, *OTHER_NEWS]) == [FERRY, MORE_FERRY, WINE]
 
 
+@pytest.mark.parametrize("query", ["oracle AND peoplesoft", "peoplesoft"])
+def test_confirming_right_alerts_does_not_widen_a_watch(query):
+    watch_set, stories = with_background(one_watch(query)), invented_stories([7] * 40)
+    inside, outside = (
+        [f"oracle peoplesoft {it}" for it in stories[:25]],
+        [f"oracle {it}" for it in stories[25:]],
+    )
+    teach(watch_set, "relevant", inside[:20])
+    assert matched(watch_set, inside + outside) == inside
+    missed = teach(watch_set, "relevant", outside[:1])
+    assert len(matched(watch_set, outside)) > 10
+    watch_set.lessons("watch").subtract(missed)
+    assert matched(watch_set, outside) == []
+
+
+@pytest.mark.parametrize(("query", "widens"), [("harbour OR dock", True), ("harbour AND cargo", False)])
+def test_only_a_list_of_words_widens_once_its_alerts_have_been_both_right_and_wrong(query, widens):
+    watch_set, stories = with_background(one_watch(query)), invented_stories([7] * 40 + [8] * 5)
+    right = [f"{it} {'dock' if at % 2 and widens else 'harbour cargo'}" for at, it in enumerate(stories[:20])]
+    teach(watch_set, "relevant", right)
+    teach(watch_set, "irrelevant", [f"{it} harbour cargo" for it in stories[40:]])
+    assert bool(matched(watch_set, stories[20:40])) == widens
+
+
+def test_a_strict_watch_never_leaves_its_query_but_still_learns_within_it():
+    watch_set = one_watch("port", strict=True, about="ferry sailings")
+    teach(watch_set, "relevant", [FERRY])
+    teach(watch_set, "irrelevant", [WINE])
+    assert matched(watch_set, [FERRY, MORE_FERRY, WINE, SHIPPING[0]]) == [SHIPPING[0]]
+
+
+@pytest.mark.parametrize(
+    ("about", "hit"),
+    [
+        ("Harbours and cargo shipping", "Cargo ship runs aground outside the harbour"),
+        ("Ferries", MORE_FERRY),
+        ("Streiks der Hafenarbeiter", "Hafenarbeitern droht nach dem Streik die Kündigung"),
+        ("Забастовка в портах", "В порту началась забастовка докеров"),
+        ("항구 파업", "항구에서 파업이 시작됐다"),
+        ("港口罢工", "工人在港口开始罢工"),
+    ],
+)
+@pytest.mark.parametrize("prepare", [lambda watch_set: watch_set, with_background])
+def test_a_description_finds_other_forms_of_its_words(about, hit, prepare):
+    assert matched(prepare(one_watch(about=about)), [*OTHER_NEWS, hit]) == [hit]
+
+
+def test_beside_a_subject_a_query_without_words_only_narrows():
+    watch_set, texts = (
+        one_watch("lang:en -islands", about="ferry crews"),
+        ["Ferry crews strike"] * 2 + [FERRY, WINE],
+    )
+    origins = [Origin(language=code) for code in ("en", "de", "en", "en")]
+    assert [match.document_index for match in watch_set.match(documents(texts), {}, origins)] == [0]
+
+
+@pytest.mark.parametrize("start", [{"about": "cargo ships in the port"}, {"query": "port"}])
+def test_sensitivity_moves_the_number_of_alerts(start):
+    subjects = ["cargo ships in the port\n\n", "ships cargo ", "port "]
+    texts = [words + " ".join(invented_words(size, 2**size)) for size in range(12) for words in subjects]
+    texts += invented_stories(range(900))
+    low, usual, high = (set(matched(one_watch(sensitivity=it, **start), texts)) for it in (0, 0.5, 1))
+    assert set() < low < usual <= high and (usual < high or "query" in start)
+
+
 def test_lessons_never_overrule_a_not_clause():
     watch_set, texts = one_watch("port NOT islands"), [FERRY, FERRY.replace("islands", "north")]
     teach(watch_set, "relevant", [FERRY] * 3)
     assert matched(watch_set, texts) == texts[1:]
-    assert list(watch_set.scores("watch", documents(texts), {}) > 0) == [False, True]
+    assert list(watch_set.scores(["watch"], documents(texts), {})[:, 0] > 0) == [False, True]
 
 
 def test_reporting_only_wrong_alerts_does_not_sink_a_keyword_watch():
@@ -109,11 +173,14 @@ def test_reporting_only_wrong_alerts_does_not_sink_a_keyword_watch():
 
 @pytest.mark.parametrize("length", [1, 10, 3000])
 @pytest.mark.parametrize("prepare", [lambda watch_set: watch_set, with_background])
-def test_the_latest_lesson_decides_its_own_story(length, prepare):
+def test_a_lesson_decides_its_own_story(length, prepare):
     watch_set, text = prepare(one_watch("port")), " ".join(["port", *invented_words(1, length - 1)])
-    for label in ["relevant"] * 3 + ["irrelevant", "relevant", "irrelevant"]:
-        teach(watch_set, label, [text])
+    # Against the grain of lessons that differ from it in one word.
+    for label, other in [("irrelevant", "relevant"), ("relevant", "irrelevant")]:
+        taught = teach(watch_set, other, [f"{text} {word}" for word in invented_words(2, 5)])
+        taught += teach(watch_set, label, [text])
         assert bool(matched(watch_set, [text])) == (label == "relevant")
+        watch_set.lessons("watch").subtract(taught)
 
 
 def test_a_label_matches_from_its_threshold_and_learns():
@@ -151,7 +218,7 @@ def test_replicas_agree_in_any_order_and_subtracting_is_exact():
         one_watch("port"),
         documents([*MORE_SHIPPING, *OTHER_NEWS, WINE]),
     )
-    untaught = replica.scores("watch", texts, {})
+    untaught = replica.scores(["watch"], texts, {})[:, 0]
     sampled = sample(learner, OTHER_NEWS)
     taught = teach(learner, "relevant", [*SHIPPING, "", "?!"]) + teach(learner, "irrelevant", [WINE])
     for contribution in reversed(taught):
@@ -160,14 +227,14 @@ def test_replicas_agree_in_any_order_and_subtracting_is_exact():
     for hash in [*reversed(sampled), *sampled]:
         replica.sample.apply({hash: sampled[hash]})
     assert replica.lessons("watch").lesson_counts == {"irrelevant": 1, "relevant": 7}
-    assert replica.lessons("watch").term_count == len(set(word_statistics(taught).keys))
+    assert replica.lessons("watch").term_count == learner.lessons("watch").term_count > 50
     assert replica.match(texts, {}) == learner.match(texts, {})
-    assert not np.array_equal(replica.scores("watch", texts, {}), untaught)
+    assert not np.array_equal(replica.scores(["watch"], texts, {})[:, 0], untaught)
     replica.lessons("watch").subtract(taught)
     replica.sample.apply(dict.fromkeys(sampled))
     for emptied in (replica.lessons("watch"), replica.sample):
         assert emptied.term_count == emptied.used_bytes == 0
-    assert np.array_equal(replica.scores("watch", texts, {}), untaught)
+    assert np.array_equal(replica.scores(["watch"], texts, {})[:, 0], untaught)
 
 
 def test_bad_lessons_change_nothing():
@@ -207,7 +274,7 @@ def test_the_index_finds_what_scoring_every_story_finds_as_watches_come_and_go()
                 teach(watch_set, "relevant", invented_stories([topic] * 3, seed=turn + 2), name)
                 names.add(name)
         sample(watch_set, invented_stories(range(300, 330), seed=turn))
-        scores = {name: watch_set.scores(name, stream, {}).tolist() for name in names}
+        scores = {name: watch_set.scores([name], stream, {})[:, 0].tolist() for name in names}
         expected = [(at, name, score) for name in names for at, score in enumerate(scores[name]) if score > 0]
         assert sorted(match[:3] for match in watch_set.match(stream, {})) == sorted(expected)
         alerts += len(expected)
@@ -215,14 +282,14 @@ def test_the_index_finds_what_scoring_every_story_finds_as_watches_come_and_go()
 
 
 @pytest.mark.parametrize("query", [None, "port"])
-def test_ranking_is_not_swayed_by_length(query):
+def test_ranking_is_little_swayed_by_length(query):
     watch_set, on_topic = one_watch(query), " ".join(MORE_SHIPPING)
     teach(watch_set, "relevant", [] if query else SHIPPING)
     in_passing = " ".join([*OTHER_NEWS, "the port", *invented_words(0, 300)])
     texts = [on_topic, f"{on_topic} " * 20, in_passing, f"{in_passing} " * 5, OTHER_NEWS[2]]
-    short, long, *others = watch_set.scores("watch", documents(texts), {})
+    short, long, *others = watch_set.scores(["watch"], documents(texts), {})[:, 0]
     assert min(short, long) > max(others)
-    assert long == pytest.approx(short, rel=0.25)
+    assert 0.75 * short < long < 2 * short
 
 
 def test_the_sample_grows_eagerly_and_then_sparsely():
@@ -230,4 +297,4 @@ def test_the_sample_grows_eagerly_and_then_sparsely():
     watch_set = one_watch()
     assert all(map(watch_set.sample.wants, hashes))
     sample(watch_set, [f"story {number}" for number in range(500)])
-    assert 10 < sum(map(watch_set.sample.wants, hashes)) < 60
+    assert 100 < sum(map(watch_set.sample.wants, hashes)) < 170

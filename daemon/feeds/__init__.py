@@ -1,0 +1,1 @@
+"""Polls RSS, Atom and JSON feeds into the message topics."""
