@@ -98,10 +98,10 @@ THRESHOLD, THRESHOLD_FOR_SAFE, THRESHOLD_AGAINST_SAFE = 0.6, 0.9, 0.93
 
 STEM_LETTERS, PAIRED_STORY_WORDS = 6, 150
 # Added to ln(1 + count) for a term in the title, and near the start: by half this many words on.
-TITLE_BONUS, LEAD_BONUS, LEAD_WORDS = 0.75, 0.9, 20
-NUMBER_WEIGHT, STEM_PAIR_WEIGHT = 0.29, 0.64
+TITLE_BONUS, LEAD_BONUS, LEAD_WORDS = 0.63, 1.4, 20
+NUMBER_WEIGHT, STEM_PAIR_WEIGHT = 0.24, 0.75
 # A story's weights are only partly scaled to one length, as a long story on a subject also wanders from it.
-USUAL_LENGTH, LENGTH_POWER, IDLE_STORY_SQUARES = 20.0, 0.3, 7.1
+USUAL_LENGTH, LENGTH_POWER, IDLE_STORY_SQUARES = 20.0, 0.29, 10.0
 
 # --- Watches: the background
 
@@ -118,27 +118,27 @@ COMMON_PROBABILITY, EVERYDAY_PROBABILITY, WORD_PROBABILITY = 0.7, 0.2, 0.01
 # --- Watches: the subject
 
 # The description and the query's words weigh as much as so many stories, and are shared as by this many.
-SEED_MASSES, SEED_PRESENCE = (1.7, 2.0), 0.94
+SEED_MASSES, SEED_PRESENCE = (1.2, 3.9), 1.7
 # A term's weight is a power of its surplus over so many times the ordinary, and of the stories that have it.
-ORDINARY_SHARE, SURPLUS_POWER, SHARING_POWER = 4.3, 1.2, 1.4
+ORDINARY_SHARE, SURPLUS_POWER, SHARING_POWER = 3.6, 1.3, 1.3
 # A story of the background lends its words from the first of these scores on, and fully from the second.
-MAX_LENDERS, LENDING_SCORES = 6, (0.8, 2.4)
-LENT_MASS, LENT_PRESENCE, HALF_LENDING_LESSONS = 1.3, 0.3, 6.7
-BAR = 0.137
-LEAST_SPREAD, USUAL_SPREAD, SPREAD_POWER = 0.01, 0.045, 0.2
-LEAST_LIKENESS, USUAL_LIKENESS, LIKENESS_POWER, HALF_CONFIDENT_LESSONS = 0.05, 0.35, 0.43, 2.5
-# However little is known of the background, a new watch should show what it does.
-MAX_UNCERTAINTY = 0.33
+MAX_LENDERS, LENDING_SCORES = 6, (0.7, 2.1)
+LENT_MASS, LENT_PRESENCE, HALF_LENDING_LESSONS = 0.98, 0.42, 3.1
+BAR = 0.131
+LEAST_SPREAD, USUAL_SPREAD, SPREAD_POWER = 0.01, 0.045, 0.19
+LEAST_LIKENESS, USUAL_LIKENESS, LIKENESS_POWER, HALF_CONFIDENT_LESSONS = 0.05, 0.35, 0.44, 4.2
+# A description's words were chosen, so little of the background is needed to trust them.
+MAX_DESCRIBED_UNCERTAINTY = 0.33
 # These three move the bar's logarithm.
-UNCERTAIN_LIFT, DESCRIBED_EASE, TAUGHT_EASE, HALF_EASE_LESSONS = 1.7, 0.3, 0.8, 5
+UNCERTAIN_LIFT, DESCRIBED_EASE, TAUGHT_EASE, HALF_EASE_LESSONS = 2.0, 0.27, 0.82, 5
 
 # --- Watches: the score
 
 # What the subject gives a story at the bar; for a watch that selects no stories, and for one that does.
-SUBJECT_SCALES = 0.58, 0.97
+SUBJECT_SCALES = 0.8, 0.84
 # A story that the watch's query or label selects starts this far above zero, and a little more the stronger
 # the match is. Any other must pass the bar, and by this much more if it missed a query or label.
-HEAD_START, STRENGTH_WEIGHT, UNSELECTED_BAR = 0.38, 0.1, 0.7
+HEAD_START, STRENGTH_WEIGHT, UNSELECTED_BAR = 0.25, 0.1, 0.31
 # A story is half way to full strength when this share of its words are the query's.
 HALF_STRENGTH_SHARE, TITLE_MENTIONS = 0.02, 3
 # A term counts only if its weight exceeds a floor that grows with its share of the sample. This silences
@@ -151,12 +151,12 @@ BAR_LEAN, SELECTED_LEAN, CAUTIOUS_STRENGTH = 3.0, 0.5, 0.6
 # --- Watches: learning
 
 # For an irrelevant lesson, a relevant one, and one of the stories of the background that come closest.
-WATCH_MARGINS, WATCH_COSTS = (2.4, 2.0, 0.59), (4.5, 4.5, 0.018)
+WATCH_MARGINS, WATCH_COSTS = (3.5, 2.4, 0.66), (4.6, 6.5, 0.013)
 RIVAL_STORIES, FITTING_PASSES = 40, 6
 # How freely lessons move a pair, and a term of the description or of the query, beside any other word.
-PAIR_FREEDOM, DESCRIBED_FREEDOM, QUERIED_FREEDOM = 1.7, 0.19, 0.13
-BLAME_FOCUS, RELEVANT_COUNTERWEIGHT = 5.0, 3.0
-SELECTED_BIAS, HALF_BIAS_LESSONS = 0.89, 2.3
+PAIR_FREEDOM, DESCRIBED_FREEDOM, QUERIED_FREEDOM = 1.3, 0.13, 0.14
+BLAME_FOCUS, RELEVANT_COUNTERWEIGHT = 1.4, 5.7
+SELECTED_BIAS, HALF_BIAS_LESSONS = 0.53, 1.9
 # A lesson's own story ends at least this far on its side.
 LEAST_LEAD = 0.3
 

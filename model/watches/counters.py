@@ -11,9 +11,22 @@ _COUNTERS = re.compile(
 )
 
 
-_SIGNS = (":", "comment", "views", "likes", "replies", " ago")
+# That pattern has no fixed start, so it is slow to find that a story has no use for it.
+_LABELLED = re.compile(r": ?\d")
+_SIGNS = (
+    "comment",
+    "views",
+    "likes",
+    "replies",
+    "min ago",
+    "mins ago",
+    "minute",
+    "hour",
+    "day ago",
+    "days ago",
+)
 
 
 def without_counters(text: str) -> str:
-    lower = text.lower()
-    return _COUNTERS.sub("", text) if any(sign in lower for sign in _SIGNS) else text
+    may_have_any = _LABELLED.search(text) or any(map(text.lower().__contains__, _SIGNS))
+    return _COUNTERS.sub("", text) if may_have_any else text

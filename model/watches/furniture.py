@@ -28,7 +28,10 @@ _OUTLET = re.compile(
     r"(?P<own>(?:\S++ ){5,}?)[-–—|] (?:[\w-]++(?:\.[\w-]++)++"
     r"|(?![a-z\d])\w[\w'.&!]*+(?: (?:(?:of|the|and|de) )?(?![a-z])[\w'.&!]++){0,4})"
 )
-_DATELINE = re.compile(r"\s*+[A-Z][^\n()]{0,50}\([A-Za-z][\w ./&-]{1,30}\) ?[-–—]++\s")
+# A place in capitals, perhaps a date, and an agency: no ticker, and no figures.
+_DATELINE = re.compile(
+    r"\s*+[A-Z][A-Z ./-]{2,30}+(?:,[\w ,.]{1,30}+)?\((?:AP|AFP|UPI|[A-Z]?[a-z][A-Za-z .-]{1,25})\) ?[-–—]++\s"
+)
 # As a tag, or as the note that opens a line or a bracket.
 _SAYS_CORRECTED = re.compile(
     rf"(?:^|[\n(\[]|[.:] |-) {{0,8}}(?:(?:{_CORRECTION})(?: ?[-–—:)\]]|$)|corrects "
@@ -86,8 +89,9 @@ def _split(text: str, has_subject: bool) -> tuple[str, str]:
 def parts_of(document: Document) -> Parts:
     text = normalize("NFKC", document.displayed()[:MAX_TEXT_CHARS])
     # These patterns have no fixed start, so they are slow to find that a story has no use for them.
-    lower = text.lower()
-    is_correction = any(sign in lower for sign in _CORRECTION_SIGNS) and bool(_SAYS_CORRECTED.search(text))
+    is_correction = any(map(text.lower().__contains__, _CORRECTION_SIGNS)) and bool(
+        _SAYS_CORRECTED.search(text)
+    )
     if "By" in text or "BY" in text or "ting by" in text:
         text = _BYLINE.sub(_without_byline, text)
     if first_word := _WORD_START.search(text):

@@ -62,10 +62,19 @@ def find_rows(known: SortedKeys, wanted: Ints) -> Ints:
     return rows
 
 
+@compiled
+def _without_repeats(ascending: Ints) -> Ints:
+    kept = 0
+    for value in ascending:
+        if kept == 0 or value != ascending[kept - 1]:
+            ascending[kept], kept = value, kept + 1
+    return ascending[:kept]
+
+
 def distinct(numbers: Ints) -> Ints:
-    """In ascending order. Several times quicker than `np.unique`, which hashes."""
-    ascending = np.sort(numbers)
-    return np.concatenate((ascending[:1], ascending[1:][ascending[1:] != ascending[:-1]]))
+    """In ascending order; it overwrites them. numpy's sort is several times quicker than numba's."""
+    numbers.sort()
+    return _without_repeats(numbers)
 
 
 def sums_by(numbers: Ints, values: Floats, count: int = 0) -> Floats:

@@ -46,9 +46,8 @@ def _bar(
     confidence = relevant / (relevant + tuning.HALF_CONFIDENT_LESSONS)
     spread = np.sqrt(ordinary @ ordinary / (len(ordinary) + 1)) + tuning.LEAST_SPREAD
     likeness = held_out.sum() / max(1, relevant) + tuning.LEAST_LIKENESS
-    lift = tuning.UNCERTAIN_LIFT * min(
-        tuning.MAX_UNCERTAINTY, background.prior_share
-    ) - tuning.DESCRIBED_EASE * is_described * (1 - confidence)
+    uncertainty = min(background.prior_share, tuning.MAX_DESCRIBED_UNCERTAINTY if is_described else 1)
+    lift = tuning.UNCERTAIN_LIFT * uncertainty - tuning.DESCRIBED_EASE * is_described * (1 - confidence)
     # The irrelevant lessons push their own likes down, so the bar has less to do.
     lift -= tuning.TAUGHT_EASE * irrelevant / (irrelevant + relevant + tuning.HALF_EASE_LESSONS)
     return float(

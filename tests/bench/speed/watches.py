@@ -24,6 +24,9 @@ def watches(folder, corpora, scale):
         "A query of rare words": lambda: {
             "query": '{} OR "{} {}" OR ({} AND {})'.format(*chance.sample(words, 5))
         },
+        "The same with wildcards and nearness": lambda: {
+            "query": '{}* OR "{} {}*"~5 OR ({}* NEAR/5 {})'.format(*chance.sample(words, 5))
+        },
         "Five examples from 20news": lambda: {
             "examples": chance.sample(chance.choice(groups), STARTING_STORIES)
         },

@@ -109,6 +109,8 @@ def test_copies(first, second):
         ("Morning briefing", f"Morning briefing\n\n{BODY}"),
         ("风暴导致港口关闭", "风暴导致机场关闭"),
         ("?", "!"),
+        ("SWISS TRADE DEFICIT (JAN 209 MLN) - OFFICIAL", "GERMAN TRADE SURPLUS (JAN 7 BLN) - OFFICIAL"),
+        (f"{HEADLINE}\n\nACME CORP (ACME) - {BODY}", f"{HEADLINE}\n\nGLOBEX CORP (GBX) - {BODY}"),
     ],
 )
 def test_different_stories(first, second):
