@@ -5,6 +5,7 @@ python -m tests.bench.watches [narrow] [f1] [variants] [cpu] [duplicates] [--cor
 
 import argparse
 import json
+import math
 import random
 import re
 import time
@@ -14,6 +15,7 @@ from statistics import mean
 
 from gampo.model.document import Document
 from gampo.model.interface import Example
+from gampo.model.text.stop_words import STOP_WORDS
 from gampo.model.watches.definition import Watch
 from gampo.model.watches.duplicates import RecentStories
 from gampo.model.watches.simulation import replay
@@ -69,7 +71,9 @@ def print_table(title, header, rows):
         print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row), "|")
 
 
-def f1_by_topic(stream, queries, *, from_examples, feedback="all", skip=0, delay=0, batch_size=10):
+def f1_by_topic(
+    stream, queries, *, from_examples, feedback="all", clicks=math.inf, skip=0, delay=0, batch_size=10
+):
     """One watch per topic over the whole stream. A topic's starting stories count for no kind of start."""
     starting = {
         topic: [at for at, story in enumerate(stream) if story.label == topic][skip : skip + STARTING_STORIES]
@@ -87,7 +91,7 @@ def f1_by_topic(stream, queries, *, from_examples, feedback="all", skip=0, delay
         is_right = stream[alert.position].label == topic
         alerts[topic] += 1
         right[topic] += is_right
-        return FEEDBACK[feedback](is_right)
+        return FEEDBACK[feedback](is_right) if alerts[topic] <= clicks else None
 
     documents = (story.document for story in stream)
     options = {"feedback_delay": delay, "batch_size": batch_size, "find_duplicates": False}
@@ -111,6 +115,12 @@ def narrow_f1(stream, relevant, watch, examples, clicks, batch_size):
     return 2 * len(set(alerts) & set(relevant)) / (len(alerts) + len(relevant) - len(examples))
 
 
+def any_word_of(description):
+    return " OR ".join(
+        word for word in re.findall("[a-z]+", description.lower()) if word not in STOP_WORDS.split()
+    )
+
+
 def narrow(folder):
     records = load_records("reuters", folder)
     stream = [Document(record["text"]) for record in records]
@@ -122,7 +132,8 @@ def narrow(folder):
         "the first three stories": lambda topic: (Watch(), relevant[topic][:3]),
         "the 21st to 23rd": lambda topic: (Watch(), relevant[topic][20:23]),
         "the description": lambda topic: (Watch(about=descriptions[topic]), []),
-        "keywords": lambda topic: (Watch(NARROW_QUERIES[topic]), []),
+        "chosen keywords": lambda topic: (Watch(NARROW_QUERIES[topic]), []),
+        "any word of the description": lambda topic: (Watch(any_word_of(descriptions[topic])), []),
     }
     columns = [(clicks, batch_size) for batch_size in (500, 25) for clicks in (0, CLICKS)]
     rows = [
@@ -144,6 +155,7 @@ def f1(folder):
     rows = {
         "five stories, learning": f1_by_topic(stream, R8_QUERIES, from_examples=True),
         "keywords, learning": f1_by_topic(stream, R8_QUERIES, from_examples=False),
+        "keywords, 20 clicks": f1_by_topic(stream, R8_QUERIES, from_examples=False, clicks=CLICKS),
         "keywords alone": f1_by_topic(stream, R8_QUERIES, from_examples=False, feedback="none"),
     }
     header = ["start", *R8_QUERIES, "mean"]
