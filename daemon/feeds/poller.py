@@ -120,8 +120,11 @@ class Poller:
         feed, outcome, seen, rows, problem, retry_after_s = poll = work.result()
         topic_format, now_ms = self._config.topic_format(feed.topic), self._clock()
         if rows:
+            # One key keeps a feed's items in order, a story before its correction.
+            keys = [row.id if topic_format.key_is_id else key for row in rows]
+            values = [encode_message(row, topic_format) for row in rows]
             self._producer.write(
-                [Output(feed.topic, it.id.encode(), encode_message(it, topic_format)) for it in rows]
+                [Output(feed.topic, it.encode(), value) for it, value in zip(keys, values, strict=True)]
             )
         if outcome == "failed":
             turn = Turn(

@@ -11,7 +11,7 @@ import msgspec
 from gampo.daemon.common.clock import SKEW_MS
 from gampo.daemon.common.records import UNDECODABLE_ERRORS, Output, Record
 from gampo.daemon.config.schema import FeedSettings
-from gampo.daemon.reading.limits import MAX_FEED_CPU_S
+from gampo.daemon.reading.limits import MAX_FEED_S
 
 LONGEST_BACK_OFF_S, LONGEST_RETRY_AFTER_S = 3600, 86_400
 # A claim outlasts the request and the reading by this much, for writing.
@@ -30,7 +30,7 @@ class Turn(msgspec.Struct, frozen=True, tag="turn"):
 
     def is_due(self, settings: FeedSettings, now_ms: int) -> bool:
         if self.owner:
-            wait_s = settings.timeout_s + MAX_FEED_CPU_S + CLAIM_MARGIN_S
+            wait_s = settings.timeout_s + MAX_FEED_S + CLAIM_MARGIN_S
         else:
             back_off_s = min(settings.interval_s * 2 ** min(self.failures, 20), LONGEST_BACK_OFF_S)
             wait_s = max(settings.interval_s, back_off_s, min(self.retry_after_s, LONGEST_RETRY_AFTER_S))

@@ -12,6 +12,7 @@ from gampo.daemon.learning.ballots import Ballots, Content
 from gampo.daemon.learning.plan import Plan, ReceivedRequest
 from gampo.daemon.learning.rereading import FetchOriginals, Rereading, documents_by_hash
 from gampo.daemon.learning.targets import Targets
+from gampo.daemon.learning.versions import name_alerted_versions
 from gampo.daemon.reading.feedback import encode_feedback
 from gampo.daemon.reading.types import Feedback
 from gampo.daemon.state.entries import Alerted, Key, Lesson, Waiting
@@ -39,6 +40,8 @@ class FeedbackBatch:
         self._feedback = [received.request for received in requests if isinstance(received.request, Feedback)]
         self._ids = {_id_of(feedback) for feedback in self._feedback}
         self._seen = index.look_up(self._ids)
+        if replica.watches:
+            name_alerted_versions(self._feedback, self._seen, replica.store, self._targets)
         self._documents: dict[tuple[str, str], Document] = {}
         self._judged: set[IndexEntry] = set()
         # By id, the classifiers and hashes that it has a lesson under, as changed by the feedback so far.

@@ -20,7 +20,8 @@ MAX_ATTRIBUTES = 40
 MAX_JSON_VALUES = 500_000
 MAX_COLUMNS = 2_000
 MAX_URL_CHARS = 2_048
-MAX_FEED_BYTES, MAX_FEED_TAGS, MAX_FEED_CPU_S = 16 * 2**20, 1_000_000, 10
+MAX_FEED_BYTES, MAX_FEED_TAGS, MAX_FEED_S = 16 * 2**20, 1_000_000, 10
+MAX_FEED_MEMORY = 512 * 2**20
 # In one record, or in one poll of a feed.
 MAX_ITEMS = 10_000
 # Repeats are numbered for this many different rows without an id, which takes about 100 MB.

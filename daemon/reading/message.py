@@ -1,5 +1,6 @@
 """The value of a record on a message topic."""
 
+import time
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from gampo.daemon.common.errors import InvalidRecord
 from gampo.daemon.reading.envelopes import item_fields, items_in
 from gampo.daemon.reading.feeds import read_feed
 from gampo.daemon.reading.json_fields import FieldReader, parse_object, read_id
-from gampo.daemon.reading.limits import MAX_ITEMS, MAX_MESSAGE_BYTES, too_large
+from gampo.daemon.reading.limits import MAX_FEED_S, MAX_ITEMS, MAX_MESSAGE_BYTES, too_large
 from gampo.daemon.reading.mail import read_mail
 from gampo.daemon.reading.settings import TopicFormat
 from gampo.daemon.reading.sniffing import looks_binary, looks_like_feed, looks_like_json, looks_like_mail
@@ -58,8 +59,11 @@ class PartlyInvalid(InvalidRecord):
 def read_items(items: Sequence[object], fields: FieldReader) -> list[Message]:
     if len(items) > MAX_ITEMS:
         raise InvalidRecord("too_large", f"it has {len(items):,} items; the limit is {MAX_ITEMS:,}")
-    messages, refusals = [], {}
+    # Each item may take as long as a message does.
+    messages, refusals, deadline = [], {}, time.thread_time() + MAX_FEED_S
     for number, item in enumerate(items, 1):
+        if time.thread_time() > deadline:
+            raise InvalidRecord("too_large", f"its items take more than {MAX_FEED_S} s to read")
         try:
             message = fields.message(item_fields(item, fields))
             document = message.document.capped()

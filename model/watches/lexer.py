@@ -23,6 +23,8 @@ _TOKEN = re.compile(
 )
 _PLAIN_TOKEN = re.compile(rf"[{_QUOTES}](?P<quoted>[^{_QUOTES}]*)[{_QUOTES}]|(?P<bare>{_BARE}+)")
 
+# What nothing follows is no operator, as in "vitamin E".
+_NO_OPERAND = re.compile(r"\s*+(?:\Z|[)）]|(?i:and|or)\s)")
 _QUOTE_IT = "put it in quotes to look for the word"
 _WILDCARDS = (
     (re.compile(r"\?"), "there is no ? wildcard; end the word with *, or join its forms with OR"),
@@ -90,9 +92,9 @@ def tokens(text: str) -> Iterator[Token]:
         elif kind == "bare" and token.text.lower() in OPERATORS and previous.kind != "field":
             token = token._replace(kind=token.text.lower())
         elif kind in ("bare", "quoted"):
-            is_alone = previous.kind == "field" or found[0] == text.strip()
+            is_a_word = previous.kind == "field" or bool(_NO_OPERAND.match(text, found.end()))
             if not (previous.kind == "field" and previous.text in ("site", "lang")):
-                _check_phrase(token, is_alone)
+                _check_phrase(token, is_a_word)
             token = Token("phrase", " ".join(token.text.split()), token.position)
         yield (previous := token)
     yield Token("end", "", len(text))
@@ -102,14 +104,14 @@ def gap_of(token: Token) -> int:
     return int(token.text.lower().lstrip("near/~"))
 
 
-def _check_phrase(token: Token, is_alone: bool) -> None:
+def _check_phrase(token: Token, is_a_word: bool) -> None:
     if len(token.text) > MAX_PHRASE_CHARS:
         refuse(token.position, f"a word or phrase may have at most {MAX_PHRASE_CHARS} characters")
     # Full-width signs are read as the plain ones.
     text = unicodedata.normalize("NFKC", token.text)
     faults = [remedy for syntax, remedy in _FOREIGN_SYNTAX if token.kind == "bare" and syntax.search(text)]
     faults += [remedy for syntax, remedy in _WILDCARDS if syntax.search(text)]
-    if token.kind == "bare" and not is_alone:
+    if token.kind == "bare" and not is_a_word:
         faults += [remedy for operator, remedy in _FOREIGN_OPERATORS if operator.fullmatch(text)]
     if faults:
         refuse(token.position, f"cannot read {token.text!r}: {faults[0]}")

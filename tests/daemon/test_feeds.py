@@ -72,7 +72,7 @@ def test_the_command_polls_without_a_database(site, publisher):
         finally:
             process.terminate()
     assert process.returncode == 0 and not (instance.folder / "gampo.db").exists()
-    assert sorted(json.loads(record.value)["id"] for record in records) == ["g1", "g2"]
+    assert [json.loads(record.value)["id"] for record in records] == ["g1", "g2"]
 
 
 def test_each_item_of_a_feed_or_an_envelope_on_the_topic_alerts_and_takes_feedback(site):
@@ -93,3 +93,9 @@ def test_each_item_of_a_feed_or_an_envelope_on_the_topic_alerts_and_takes_feedba
     }
     [watch] = map(json.loads, daemon.gampo("watch", "list", "--json").stdout.splitlines())
     assert (watch["alerts"], watch["clicks"], watch["precision"]) == (3, 3, 2 / 3)
+
+    site.send(rss(STORM.replace("Harbour closed", "CORRECTED-Harbour closed")))
+    assert site.alerts(4)[-1]["id"] == "g1"
+    site.feedback({"id": "g1", "label": "irrelevant"})
+    daemon.await_metric("gampo_lessons", 4, classifier="harbours")
+    assert daemon.sql("SELECT label FROM lessons WHERE fields LIKE '%CORRECTED%'") == [("irrelevant",)]

@@ -148,17 +148,27 @@ def test_an_empty_feed_has_no_messages(tmp_path, content):
             rss(item(1, "t", more="".join(f"<category>{n}</category>" for n in range(100_000)))),
             "more than 0.2 s",
         ),
+        (rss(item(1, "t", more=f"<author>{'a' * 500_000}</author>")), "more than 0.2 s"),
     ],
-    ids=["cut", "entities", "tags", "quadratic"],
+    ids=["cut", "entities", "tags", "many elements", "one slow pattern"],
 )
 def test_a_damaged_or_costly_feed_is_refused_with_its_cause(tmp_path, monkeypatch, content, cause):
-    monkeypatch.setattr("gampo.daemon.reading.feeds.MAX_FEED_CPU_S", 0.2)
+    monkeypatch.setattr("gampo.daemon.reading.feeds.MAX_FEED_S", 0.2)
     with pytest.raises(InvalidRecord, match=cause):
         read(content)
     [row] = rows_of(tmp_path, content)
     assert isinstance(row, BadRow) and cause in row.problem
+    monkeypatch.undo()
+    assert list(map(facts, read(rss(ITEM)))) == EXPECTED
 
 
 def test_other_xml_is_not_read_as_lines(tmp_path):
     with pytest.raises(GampoError, match="no RSS or Atom feed"):
         rows_of(tmp_path, b"<opml>\n<body/>\n</opml>", "list.opml")
+
+
+@pytest.mark.parametrize(("count", "cause"), [(10_001, "10,001 items"), (9_000, "more than 0.01 s")])
+def test_too_many_or_too_costly_items_are_refused(monkeypatch, count, cause):
+    monkeypatch.setattr("gampo.daemon.reading.message.MAX_FEED_S", 0.01)
+    with pytest.raises(InvalidRecord, match=cause):
+        read(json.dumps({"items": [{"text": "<p>a</p>"}] * count}).encode())

@@ -63,6 +63,7 @@ def test_words_and_phrases_never_match_parts_of_words():
         ("C++", "written in C++17", "vitamin C"),
         ("C", "vitamin C", "written in C++ or C#"),
         ("C#", "C# 9", "C++"),
+        ("vitamin E OR ET", "Vitamin E", "vitamin et"),
         ("S&P", "the S&P 500", "P&O's p value"),
         (".NET", "ASP.NET Core", "NET PROFIT"),
         ("Disney+", "on Disney+.", "at Disney World"),
