@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from gampo.model.arrays import Bytes, Ints, Records, signed
+from gampo.model.arrays import Bytes, signed
 from gampo.model.compiler import compiled, leaf
 from gampo.model.core.contribution import (
     LEAD_BINS,
@@ -25,7 +25,6 @@ from gampo.model.core.table import (
     LESSONS,
     LIVE_CELLS,
     REVISION,
-    SIZE_BITS,
     SIZE_MASK,
     TERMS,
     TOTAL_X,
@@ -154,12 +153,3 @@ class Statistics:
                 data = data[done:]
                 if cells:
                     self.table = with_room(self.table, terms, cells)
-
-    def in_order(self) -> tuple[Ints, Ints, Records]:
-        """Sorted keys, the offsets of each one's cells, and a copy of the cells."""
-        live = self.table.slots[self.table.slots[:, 0] != 0]
-        keys, blocks = live[np.argsort(live[:, 0])].T
-        sizes = blocks & SIZE_MASK
-        offsets = np.concatenate(([0], np.cumsum(sizes)))
-        places = np.repeat((blocks >> SIZE_BITS) - offsets[:-1], sizes) + np.arange(offsets[-1])
-        return keys.copy(), offsets, self.table.cells[places]

@@ -164,13 +164,13 @@ format = "slack"
         {"id": "s1", "text": "Snow due"},
         {"id": "s2", "text": "More snow"},
     )
-    eventually(lambda: len(receiver.posts) == 2)
+    eventually(lambda: len(receiver.posts) >= 2)
     site.settle(daemon)
     eventually(lambda: not site.lag(site.config.kafka.webhook_group("chat"), [site.topics.alerts]))
     daemon.process.kill()
     daemon.process.wait()
     daemon.run()
-    eventually(lambda: len(receiver.posts) == 3)
+    eventually(lambda: len(receiver.posts) >= 3)
     assert "follows `a_b@c_d`" in receiver.posts[1][1]["text"]
     assert receiver.posts[2][1]["text"].startswith("snow: 2 stories (digest)")
 

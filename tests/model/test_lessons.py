@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from gampo.model.catalog import STREAMING_MODELS, new_model
 from gampo.model.core.contribution import FIXED_POINT_ONE, join_checked, word_statistics
-from gampo.model.core.table import CELL, REVISION, USED_CELLS
+from gampo.model.core.table import CELL, REVISION, SIZE_BITS, SIZE_MASK, USED_CELLS
 from gampo.model.document import Document
 from gampo.model.interface import LONE, SHARED, WITHHELD, Example
 from gampo.model.text.tokeniser import spell_words
@@ -22,8 +22,18 @@ PROBES = documents_of(examples_of(LABELS, 12, seed=9, words=70))
 every_model = pytest.mark.parametrize("name", STREAMING_MODELS)
 
 
+def in_order(table):
+    """Sorted keys, the offsets of each one's cells, and the cells."""
+    live = table.slots[table.slots[:, 0] != 0]
+    keys, blocks = live[np.argsort(live[:, 0])].T
+    sizes = blocks & SIZE_MASK
+    offsets = np.concatenate(([0], np.cumsum(sizes)))
+    places = np.repeat((blocks >> SIZE_BITS) - offsets[:-1], sizes) + np.arange(offsets[-1])
+    return keys, offsets, table.cells[places]
+
+
 def state(model):
-    arrays = (*model.in_order(), model.table.classes[:, :REVISION], model.table.outcomes)
+    arrays = (*in_order(model.table), model.table.classes[:, :REVISION], model.table.outcomes)
     return [array.tolist() for array in arrays], model.term_count, model.used_bytes
 
 
