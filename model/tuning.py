@@ -166,6 +166,8 @@ LEAST_LEAD = 0.3
 SAME_HEADLINE_ALLOWANCE, OTHER_HEADLINE_ALLOWANCE = (0.25, 16), (0.12, 30)
 # A lead is new if it has more new pairs than this, and than this share of its own.
 NEW_LEAD_PAIRS, NEW_LEAD_SHARE = 6, 0.34
+# A lead too short for that is new from this share on.
+SURELY_NEW_LEAD_SHARE = 0.6
 # A story follows another that has its headline, or half of at least so many of its pairs.
 FEWEST_SHARED_PAIRS = 16
 # Under another headline, a text that holds a much shorter one is a digest or a reply, not a copy.

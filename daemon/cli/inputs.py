@@ -4,13 +4,13 @@ import codecs
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial, reduce, wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from gampo.daemon.cli.options import Decorated, configured
+from gampo.daemon.cli.options import Decorated, configured, option_group
 from gampo.daemon.cli.output import counted
 from gampo.daemon.common.errors import GampoError
 from gampo.daemon.common.terminal import printable
@@ -31,7 +31,7 @@ def _known_encoding(_context: click.Context, _parameter: click.Parameter, name: 
     return name
 
 
-_OPTIONS = (
+file_options = option_group(
     click.option("--text-column", metavar="COLUMN", help="The text's column name or number, or JSON path."),
     click.option("--label-column", metavar="COLUMN", help="Likewise for the label."),
     click.option("--id-column", metavar="COLUMN", help="Likewise for the id."),
@@ -60,10 +60,6 @@ def reads_files(description: str, labelled: bool = False) -> Callable[[Decorated
         return file_options(configured(with_inputs))
 
     return decorate
-
-
-def file_options(function: Decorated) -> Decorated:
-    return reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), function)
 
 
 def take_file_options(config: Config, arguments: dict[str, Any], labelled: bool = False) -> FileOptions:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import datetime
-from functools import wraps
+from functools import reduce, wraps
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,11 @@ def milliseconds(_context: click.Context, _parameter: click.Parameter, text: str
         raise click.BadParameter(
             "write it like 2030-05-17, 2030-05-17T14:00, 2030-05-17T14:00Z or 2h"
         ) from None
+
+
+def option_group(*options: Callable[[Decorated], Decorated]) -> Callable[[Decorated], Decorated]:
+    """One decorator for them all, in the order that --help shows."""
+    return lambda function: reduce(lambda decorated, option: option(decorated), reversed(options), function)
 
 
 def located(function: Decorated) -> Decorated:

@@ -104,9 +104,10 @@ def tail(
     with suppress(KeyboardInterrupt), closing(records):
         decoded = _decoded(records, Alert if stream == "alerts" else VerdictRecord)
         for each in islice((it for it in decoded if not watches or it.watch in watches), count):
-            print_json([each]) if as_json else print_rows(
-                _alert_rows(each) if stream == "alerts" else [verdict_cells(each)]
-            )
+            if as_json:
+                print_json([each])
+            else:
+                print_rows(_alert_rows(each) if stream == "alerts" else [verdict_cells(each)])
 
 
 def _decoded(records: Iterable[Record], kind: type[Any]) -> Iterator[Any]:
@@ -119,21 +120,15 @@ def _decoded(records: Iterable[Record], kind: type[Any]) -> Iterator[Any]:
 
 def _alert_rows(alert: Alert) -> Iterator[Sequence[str]]:
     """A summary or a digest has a row for each of its stories."""
-    for it in alert.stories or [alert]:
+    for it in alert.each_story():
         notes = [
             it.reason,
             it.follows and f"follows {it.follows}",
             f"in a {alert.kind}" if alert.stories else None,
         ]
-        story = it.watch, it.id, f"{it.score:.3f}", it.headline, "; ".join(filter(None, notes))
-        yield (
-            *story,
-            *(
-                [it.outlet or "", it.published or "", it.url or ""]
-                if it.outlet or it.published or it.url
-                else []
-            ),
-        )
+        story = [it.watch, it.id, f"{it.score:.3f}", it.headline, "; ".join(filter(None, notes))]
+        origin = [it.outlet or "", it.published or "", it.url or ""]
+        yield story + origin if any(origin) else story
 
 
 @click.group("dead-letters")

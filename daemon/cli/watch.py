@@ -1,7 +1,6 @@
 """The commands for watches."""
 
 from collections import Counter
-from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +8,7 @@ import click
 from msgspec.structs import asdict
 
 from gampo.daemon.cli.inputs import Inputs, reads_files
-from gampo.daemon.cli.options import INPUT_FILE, Decorated, configured, files_argument, json_option
+from gampo.daemon.cli.options import INPUT_FILE, configured, files_argument, json_option, option_group
 from gampo.daemon.cli.output import conclude, counted, note, print_json, print_records, spinner
 from gampo.daemon.common.errors import UsageError
 from gampo.daemon.common.terminal import print_table
@@ -20,7 +19,7 @@ from gampo.daemon.reading.types import Row
 if TYPE_CHECKING:
     from gampo.daemon.operations.trial import WatchTrial
 
-_START_OPTIONS = (
+start_options = option_group(
     click.option("--query", help='Words and "phrases", with AND, OR, NOT, NEAR/5, endings* and title:.'),
     click.option("--about", metavar="TEXT", help="Its subject, in a sentence or a few words."),
     click.option(
@@ -39,14 +38,11 @@ _START_OPTIONS = (
 )
 
 
-def start_options(function: Decorated) -> Decorated:
-    return reduce(lambda decorated, option: option(decorated), reversed(_START_OPTIONS), function)
-
-
-def _read_examples(inputs: Inputs) -> list[Row]:
+def _read_examples(config: Config, files: tuple[Path, ...]) -> list[Row]:
+    inputs = Inputs(files, FileOptions(paths=config.file_paths()), "Reading examples")
     stories = list(inputs)
     inputs.finish()
-    if inputs.paths and not stories:
+    if files and not stories:
         raise UsageError("the files of --examples hold no story")
     return stories
 
@@ -72,9 +68,7 @@ def add(config: Config, name: str, example_files: tuple[Path, ...], **fields: An
     """Add a watch, or change one. Its lessons and other settings stay; an option set to "" is taken away."""
     from gampo.daemon.operations import watching
 
-    stories = _read_examples(
-        Inputs(example_files, FileOptions(paths=config.file_paths()), "Reading examples")
-    )
+    stories = _read_examples(config, example_files)
     with spinner("Waiting for the learner"):
         added = watching.add_watch(config, name, watching.given(fields, stories), stories)
     done = (
@@ -177,13 +171,11 @@ def test(
 
     if clicks and not relevant_file:
         raise UsageError("--clicks needs --relevant, to know the true labels")
-    examples = _read_examples(
-        Inputs(example_files, FileOptions(paths=config.file_paths()), "Reading examples")
-    )
+    examples = _read_examples(config, example_files)
     unstored = None
     if named := watching.given(fields, examples):
         unstored = watching.watch_settings(config, trial.TRIAL_NAME, named)
-        if not (unstored.query or unstored.has_subject):
+        if not unstored.has_start:
             raise UsageError("these options describe a watch, which needs --query, --about or --examples")
     relevant = trial.read_ids(relevant_file) if relevant_file else set()
     tried, alerts = trial.WatchTrial(config, names, unstored, examples), Counter[str]()

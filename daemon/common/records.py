@@ -152,6 +152,10 @@ class Alert(msgspec.Struct, omit_defaults=True):
     total: int = 0
     part: int = 0
 
+    def each_story(self) -> "list[Alert]":
+        """Those of a summary or a digest, or else the alert itself."""
+        return self.stories or [self]
+
 
 def dead_letter(topic: str, record: Record, refusal: InvalidRecord, max_bytes: int) -> Output:
     headers = [

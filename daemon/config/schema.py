@@ -234,8 +234,13 @@ class WatchSettings(Watch, frozen=True, forbid_unknown_fields=True, omit_default
     def has_subject(self) -> bool:
         return bool(self.about or self.examples) or self.from_examples
 
+    @property
+    def has_start(self) -> bool:
+        """Whether it can match anything before its first lesson."""
+        return bool(self.query or self.classifier) or self.has_subject
+
     def check_start(self, name: str) -> None:
-        if not (self.query or self.classifier or self.has_subject):
+        if not self.has_start:
             raise ValueError(f"watch {name} needs a query, examples, `about`, or a classifier and label")
 
 

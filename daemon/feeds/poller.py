@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -19,7 +19,7 @@ from gampo.daemon.config.schema import Config
 from gampo.daemon.feeds.fetching import FetchFailure, fetch
 from gampo.daemon.feeds.items import news_in
 from gampo.daemon.feeds.sources import Feed
-from gampo.daemon.feeds.turns import FeedStates, Seen, Turn, encode_state
+from gampo.daemon.feeds.turns import FeedStates, Outcome, Seen, Turn, encode_state
 from gampo.daemon.kafka.cluster import Cluster
 from gampo.daemon.kafka.interface import RetriableError
 from gampo.daemon.kafka.python_client import PythonConsumer, PythonProducer
@@ -31,7 +31,6 @@ from gampo.daemon.reading.types import Row
 PARALLEL_POLLS = 32
 IDLE_S, BUSY_S = 0.25, 0.02
 
-Outcome = Literal["fetched", "unchanged", "failed"]
 
 log = Log(__name__)
 

@@ -5,6 +5,7 @@ claim came first. That needs no group, so instances may list different feeds.
 """
 
 from contextlib import suppress
+from typing import Literal
 
 import msgspec
 
@@ -16,6 +17,8 @@ from gampo.daemon.reading.limits import MAX_FEED_S
 LONGEST_BACK_OFF_S, LONGEST_RETRY_AFTER_S = 3600, 86_400
 # A claim outlasts the request and the reading by this much, for writing.
 CLAIM_MARGIN_S = 10
+
+Outcome = Literal["fetched", "unchanged", "failed"]
 
 
 class Turn(msgspec.Struct, frozen=True, tag="turn"):

@@ -74,11 +74,8 @@ class AlertGate:
         known = [candidate for candidate in candidates if candidate.watch in self._watches]
         for candidate in sorted(known, key=lambda it: self._settings[it.watch].digest_minutes > 0):
             watch, id, hash = candidate.watch, candidate.id, candidate.hash
-            settings, window_ms, key = (
-                self._settings[watch],
-                self._windows_ms[watch],
-                (Alerted.kind(), watch, id, hash),
-            )
+            settings, window_ms = self._settings[watch], self._windows_ms[watch]
+            key = Alerted.kind(), watch, id, hash
             earlier = self._stories[window_ms].earlier(watch, candidate.sketch)
             if earlier.copies or (key in sent_at and sent_at[key] > now_ms - window_ms):
                 plan.alerts_suppressed[watch, "duplicate"] += 1

@@ -71,7 +71,8 @@ def unknown_watches(config: Config, names: Sequence[str]) -> list[str]:
     if not config.store.path.exists():
         return []
     with open_store(config.store.path) as store:
-        return [name for name in names if name not in store.named(WatchEntry) | config.watches]
+        known = store.named(WatchEntry) | config.watches
+    return [name for name in names if name not in known]
 
 
 def tail(

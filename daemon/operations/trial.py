@@ -83,7 +83,6 @@ class WatchTrial:
         )
         self._examples = {document.content_hash() for document in given}
         self.ids: list[str] = []
-        self.copies = 0
         self._origins: list[Origin | None] = []
         self._unscored: set[int] = set()
         self._alerted: dict[tuple[str, bool], list[int]] = defaultdict(list)  # by watch, and whether copies
@@ -111,26 +110,25 @@ class WatchTrial:
         for position, document, match, is_copy, follows in replay(
             self._watch_set, documents, origins=self._origins, feedback=click, find_duplicates=not keep_copies
         ):
-            self.copies += is_copy
             self._alerted[match.watch, is_copy].append(position)
             if not is_copy:
                 origin = self._origins[position] or Origin()
                 yield TrialAlert(
-                    *(
-                        match.watch,
-                        self.ids[position],
-                        match.score,
-                        match.reason,
-                        document.headline(),
-                        match.snippet,
-                    ),
-                    *(
-                        origin.url,
-                        origin.outlet,
-                        origin.published,
-                        None if follows is None else self.ids[follows],
-                    ),
+                    watch=match.watch,
+                    id=self.ids[position],
+                    score=match.score,
+                    reason=match.reason,
+                    headline=document.headline(),
+                    snippet=match.snippet,
+                    url=origin.url,
+                    outlet=origin.outlet,
+                    published=origin.published,
+                    follows=None if follows is None else self.ids[follows],
                 )
+
+    @property
+    def copies(self) -> int:
+        return sum(len(positions) for (_, is_copy), positions in self._alerted.items() if is_copy)
 
     def measures(self, watch: str, relevant: set[str]) -> Measures:
         unscored = self._unscored.union(self._alerted[watch, True])

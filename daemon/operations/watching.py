@@ -86,7 +86,7 @@ def add_watch(config: Config, name: str, named: Mapping[str, object], stories: S
         existing = store.named(WatchEntry).get(name)
         settings = watch_settings(config, name, named, existing.settings if existing else None)
         has_lessons = bool(existing and store.count_lessons(existing.generation.token))
-        if not (settings.query or settings.classifier or settings.has_subject or has_lessons):
+        if not (settings.has_start or has_lessons):
             raise UsageError(
                 "a watch needs --query, --about, --example, --examples, or --classifier and --label"
             )

@@ -170,9 +170,8 @@ class FieldReader:
         return found
 
     def message(self, found: list[Any]) -> Message:
-        message_id, text, subject, raw, fields, likely_text, user, url, outlet, published, language = found[
-            :11
-        ]
+        own = found[: self.EXTRA]
+        message_id, text, subject, raw, fields, likely_text, user, url, outlet, published, language = own
         if user is not None:
             user = read_user(user)
         origin = (

@@ -71,9 +71,10 @@ def read_items(items: Sequence[object], fields: FieldReader) -> list[Message]:
             messages.append(replace(message, id=message.id or document.content_hash(), document=document))
         except InvalidRecord as refusal:
             refusals[number] = refusal
-    for number, first in refusals.items():
+    if refusals:
+        number = min(refusals)
         detail = f"{len(refusals):,} of {len(items):,} items cannot be read, such as number {number}"
-        raise PartlyInvalid(first, detail, messages)
+        raise PartlyInvalid(refusals[number], detail, messages)
     return messages
 
 

@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from gampo.daemon.common.errors import Reason
-from gampo.daemon.feeds.turns import Turn
+from gampo.daemon.feeds.turns import Outcome, Turn
 from gampo.daemon.learning import plan
 from gampo.daemon.learning.alerts import SUPPRESSION_REASONS
 from gampo.daemon.learning.expiry import allowance
@@ -25,7 +25,6 @@ from gampo.model.watches.lessons import StoredStories
 
 NO_LABEL = "none"
 WEBHOOK_OUTCOMES = ("delivered", "retried", "failed")
-FEED_OUTCOMES = ("fetched", "unchanged", "failed")
 
 
 class Metrics:
@@ -119,7 +118,7 @@ class FeedMetrics(Collector):
             "gampo_feed_polls_total", "Polls of a feed.", ["feed", "outcome"], registry=registry
         )
         self.items = Counter("gampo_feed_items_total", "New items sent on.", ["feed"], registry=registry)
-        _start(self.polls, feeds, FEED_OUTCOMES)
+        _start(self.polls, feeds, get_args(Outcome))
         _start(self.items, feeds)
         registry.register(self)
 

@@ -113,13 +113,9 @@ class Scorer:
         ):
             if at not in summaries:
                 summaries[at] = messages.documents[at].headline(), sketch(messages.documents[at])
-            story, origin = (
-                (messages.ids[at], messages.hashes[at], messages.sources[at]),
-                messages.origins[at],
-            )
-            candidates.append(
-                Candidate(watch, *story, score, reason, *summaries[at], snippet, origin or Origin())
-            )
+            story = messages.ids[at], messages.hashes[at], messages.sources[at]
+            origin = messages.origins[at] or Origin()
+            candidates.append(Candidate(watch, *story, score, reason, *summaries[at], snippet, origin))
         scored.outputs += [
             Output(self._topics.candidates, None, _encode(candidate)) for candidate in candidates
         ]

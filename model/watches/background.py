@@ -9,7 +9,7 @@ from gampo.model import tuning
 from gampo.model.arrays import Floats, Ints
 from gampo.model.compiler import compiled
 from gampo.model.text.keys import FAMILY_MASK, FINGERPRINT, LITERAL, PAIR
-from gampo.model.watches.lookup import SortedKeys, find_rows, sorted_keys, sums_by
+from gampo.model.watches.lookup import find_rows, grouped, places_in, sums_by
 from gampo.model.watches.stems import COMMON, EVERYDAY
 from gampo.model.watches.terms import Terms, stored_terms
 
@@ -39,10 +39,10 @@ class Stories(NamedTuple):
         return sums_by(self.owners, values, len(self.offsets) - 1)
 
     def picked(self, chosen: Ints) -> "Stories":
-        sizes = self.offsets[chosen + 1] - self.offsets[chosen]
-        ends = np.cumsum(sizes)
-        terms = np.repeat(self.offsets[chosen] + sizes - ends, sizes) + np.arange(sizes.sum())
-        return Stories(np.append(0, ends), self.keys[terms], self.weights[terms], self.rows[terms])
+        terms, sizes = places_in(self.offsets, chosen)
+        return Stories(
+            np.append(0, np.cumsum(sizes)), self.keys[terms], self.weights[terms], self.rows[terms]
+        )
 
 
 class _Postings(NamedTuple):
@@ -95,9 +95,8 @@ class Background:
         terms, self.size = stored_terms(contributions)[0], len(contributions)
         self.prior_share = tuning.PRIOR_STORIES / (tuning.PRIOR_STORIES + self.size)
         order = np.argsort(terms.keys)
-        firsts = np.flatnonzero(np.diff(terms.keys[order], prepend=0))  # No key is zero.
-        self._keys: SortedKeys = sorted_keys(terms.keys[order[firsts]])
-        offsets, self._rarities = np.append(firsts, len(order)), _rarities(self.size)
+        self._keys, offsets = grouped(terms.keys[order])
+        self._rarities = _rarities(self.size)
         # The last entries of these two serve terms outside the sample, whose row is ABSENT.
         self.documents = np.append(np.diff(offsets), 0)
         self.stories = self.weigh(terms)

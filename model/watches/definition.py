@@ -63,8 +63,10 @@ class Watch(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     def parsed_query(self) -> Query | None:
         if self.query is None:
             return None
-        query = parse_query(self.query, may_only_exclude=True)
-        return parse_query(self.query) if self.classifier is None and self.selects(query) else query
+        return parse_query(self.query, may_only_exclude=self._only_narrows)
+
+    def _only_narrows(self, query: Query) -> bool:
+        return self.classifier is not None or not self.selects(query)
 
     def with_usable_query(self) -> Self:
         """A stored query that is refused keeps the meaning that it had when its signs were no operators."""

@@ -9,7 +9,7 @@ import numpy as np
 from gampo.model import tuning
 from gampo.model.arrays import Flags, Floats, Ints
 from gampo.model.compiler import compiled, leaf
-from gampo.model.watches.lookup import distinct
+from gampo.model.watches.lookup import distinct, places_in
 from gampo.model.watches.phrases import Hits, Pattern, find_phrases, patterns_of, phrase_index
 from gampo.model.watches.query import And, Near, Not, Phrase, Query, anchors, phrases
 from gampo.model.watches.words import IN_STORY, IN_TITLE, Words
@@ -255,9 +255,7 @@ class KeywordIndex:
         stories, found = np.divmod(
             distinct(stories * len(self._numbers) + hits.phrases), len(self._numbers) or 1
         )
-        firsts = self._anchor_offsets[found]
-        sizes = self._anchor_offsets[found + 1] - firsts
-        places = np.repeat(firsts + sizes - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+        places, sizes = places_in(self._anchor_offsets, found)
         return stories.repeat(sizes), self._anchored_watches[places]
 
     def test(self, words: Words, hits: Hits, stories: Ints, watches: Ints, any_origin: bool) -> QueryResults:

@@ -37,6 +37,20 @@ def sorted_keys(ascending: Ints) -> SortedKeys:
     return SortedKeys(ascending, _bucket_starts(ascending))
 
 
+def grouped(ascending: Ints) -> tuple[SortedKeys, Ints]:
+    """The distinct keys. The one in row r stands from `offsets[r]` to `offsets[r + 1]` of those given."""
+    is_first = np.ones(len(ascending), np.bool_)
+    is_first[1:] = ascending[1:] != ascending[:-1]
+    firsts = np.flatnonzero(is_first)
+    return sorted_keys(ascending[firsts]), np.append(firsts, len(ascending))
+
+
+def places_in(offsets: Ints, groups: Ints) -> tuple[Ints, Ints]:
+    """Every place from `offsets[g]` to `offsets[g + 1]` for each of the groups in turn, and their sizes."""
+    sizes = offsets[groups + 1] - offsets[groups]
+    return np.repeat(offsets[groups + 1] - np.cumsum(sizes), sizes) + np.arange(sizes.sum()), sizes
+
+
 @leaf
 def _search_from(row: int, keys: Ints, key: int) -> int:
     while row < len(keys) and keys[np.uint64(row)] < key:

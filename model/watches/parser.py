@@ -1,6 +1,7 @@
 """The grammar of queries."""
 
 import re
+from collections.abc import Callable
 from typing import cast
 
 from gampo.model.document import language_tags, site_of
@@ -15,17 +16,17 @@ _STARTS_OPERAND = ("phrase", "not", "minus", "open", "field")
 _SITE = re.compile(r"(?:https?://)?(?:\*?\.)?((?:[\w-]+\.)*[\w-]+)/?", re.IGNORECASE)
 
 
-def parse_query(text: str, *, may_only_exclude: bool = False) -> Query:
+def parse_query(text: str, *, may_only_exclude: Callable[[Query], bool] = lambda _: False) -> Query:
     """Raises ValueError with the position and the cause.
 
     A query that a story satisfies by having none of its words, such as `NOT sport`, is refused unless
-    `may_only_exclude` says that something else selects the stories.
+    `may_only_exclude` says of it that something else selects the stories.
     """
     # Quotes are free, so that any query can be reworded `with_plain_words`.
     if max(len(text) - text.count('"'), len(text) / 3) > MAX_QUERY_CHARS:
         refuse(MAX_QUERY_CHARS, f"a query may have at most {MAX_QUERY_CHARS:,} characters")
     query = _Parser(text).whole_query()
-    if not may_only_exclude and anchors(query) is None:
+    if not may_only_exclude(query) and anchors(query) is None:
         position = next(token.position for token in tokens(text) if token.kind in ("not", "minus"))
         refuse(position, "this would match nearly every story; say what to look for, as in: port NOT wine")
     return query

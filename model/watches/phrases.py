@@ -12,7 +12,7 @@ from gampo.model.compiler import compiled, leaf
 from gampo.model.document import Document, Origin, language_tags, site_of
 from gampo.model.text.keys import FAMILY_MASK, HASH_SEED, extend_hash, hash_letters, make_key
 from gampo.model.watches import words as marks
-from gampo.model.watches.lookup import ABSENT, SortedKeys, find_row, sorted_keys
+from gampo.model.watches.lookup import ABSENT, SortedKeys, find_row, grouped
 from gampo.model.watches.query import WILDCARD, Phrase
 from gampo.model.watches.words import END_BYTE, END_LETTER, FIRST_LETTER, Words, is_hangul, read_words
 
@@ -103,10 +103,8 @@ def phrase_index(patterns: Sequence[Pattern], openings: Sequence[Sequence[int]])
     spans = np.cumsum([0, *map(len, patterns)])
     rows = np.array([row for pattern in patterns for row in pattern], np.int64).reshape(-1, 4)
     begun = begun[np.argsort(rows[spans[begun], KEY])]
-    firsts, offsets = np.unique(rows[spans[begun], KEY], return_index=True)
-    return PhraseIndex(
-        spans, rows, sorted_keys(firsts), np.append(offsets, len(begun)), begun, lengths.ravel()
-    )
+    firsts, offsets = grouped(rows[spans[begun], KEY])
+    return PhraseIndex(spans, rows, firsts, offsets, begun, lengths.ravel())
 
 
 class Hits(NamedTuple):

@@ -9,7 +9,7 @@ from gampo.model.arrays import Flags, Floats, Ints, Records, SmallFloats
 from gampo.model.compiler import compiled, prefetch
 from gampo.model.text.keys import LITERAL, WORD, family_set, is_in
 from gampo.model.watches.background import Stories
-from gampo.model.watches.lookup import ABSENT, SortedKeys, find_rows, sorted_keys
+from gampo.model.watches.lookup import ABSENT, SortedKeys, find_rows, grouped
 from gampo.model.watches.profile import Profile
 
 NAMED_TERMS = 3
@@ -49,9 +49,8 @@ class _Segment(NamedTuple):
         new["weight"] = np.concatenate([np.zeros(0), *(it.weights for it in added.values())])
         # A stable sort is quick on runs that are already in order.
         order = np.argsort(keys, kind="stable")
-        keys, postings = keys[order], np.concatenate([self.postings[is_live], new])[order]
-        firsts = np.flatnonzero(np.diff(keys, prepend=0))  # No key is zero.
-        return _Segment(sorted_keys(keys[firsts]), np.append(firsts, len(keys)), postings, holds)
+        postings = np.concatenate([self.postings[is_live], new])[order]
+        return _Segment(*grouped(keys[order]), postings, holds)
 
 
 @compiled
@@ -110,9 +109,7 @@ class ProfileIndex:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         none = np.zeros(capacity, np.bool_)
-        self._empty = _Segment(
-            sorted_keys(np.zeros(0, np.int64)), np.zeros(1, np.int64), np.zeros(0, POSTING), none
-        )
+        self._empty = _Segment(*grouped(np.zeros(0, np.int64)), np.zeros(0, POSTING), none)
         self._settled = self._recent = self._empty.updated({})
         self._recent_profiles: dict[int, Profile | None] = {}
 

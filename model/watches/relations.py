@@ -78,9 +78,8 @@ def relation(earlier: bytes, later: bytes) -> Relation:
         return "unrelated"
 
     gained, lost = _lead_changes(new, old), _lead_changes(old, new)
-    has_new_lead = gained > min(
-        max(tuning.NEW_LEAD_PAIRS, tuning.NEW_LEAD_SHARE * new.lead_words), new.lead_words * 0.6
-    )
+    allowed = max(tuning.NEW_LEAD_PAIRS, tuning.NEW_LEAD_SHARE * new.lead_words)
+    has_new_lead = gained > min(allowed, tuning.SURELY_NEW_LEAD_SHARE * new.lead_words)
     if has_new_lead or (new.is_correction and (not old.is_correction or replaced)):
         return "follows"
     has_same_template = old.template == new.template != 0 and not has_same_headline

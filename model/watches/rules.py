@@ -100,13 +100,11 @@ class RuleMatches:
     def _probabilities_of(self, classifier: str, wanted: tuple[str, ...]) -> Floats:
         if classifier not in self._verdicts:
             return np.full(self._size, _NO_LABEL)
-        labels, probabilities = (
-            self._verdicts[classifier].labels[self._own],
-            self._verdicts[classifier].probabilities,
-        )
+        verdicts = self._verdicts[classifier]
+        labels, probabilities = verdicts.labels[self._own], verdicts.probabilities[self._own]
         spellings = {each for each in set(labels) if each is not None and match_label(each, wanted)}
         has_label = np.fromiter(map(spellings.__contains__, labels), np.bool_, self._size)
-        return np.where(has_label, np.array(probabilities[self._own], np.float64), _NO_LABEL)
+        return np.where(has_label, np.array(probabilities, np.float64), _NO_LABEL)
 
     def candidates(self) -> list[tuple[Ints, Ints]]:
         """Stories, and beside each a watch whose definition might select it."""

@@ -14,6 +14,7 @@ from gampo.model.core.contribution import (
     HEADER,
     HEADER_BYTES,
     TERM,
+    TERM_BYTES,
     WEIGHT_ONE,
     WeightedTerms,
     damp,
@@ -113,7 +114,7 @@ def stored_terms(contributions: Sequence[bytes]) -> tuple[Terms, Ints, Ints]:
     """Also each one's label and outcome. They have been through `join_checked`."""
     headers = np.frombuffer(b"".join([data[:HEADER_BYTES] for data in contributions]), HEADER)
     sizes = headers["terms"].astype(np.int64)
-    tails = zip(contributions, (sizes * TERM.itemsize).tolist(), strict=True)
+    tails = zip(contributions, (sizes * TERM_BYTES).tolist(), strict=True)
     rows = np.frombuffer(b"".join([data[len(data) - size :] for data, size in tails]), TERM)
     terms = Terms(
         np.append(0, np.cumsum(sizes)),

@@ -50,11 +50,9 @@ class Receiver:
         """None if this receiver has no need of the alert."""
         return slack_payload(alert) if self._settings.format == "slack" else alert
 
-    def post(self, alert: Alert) -> Failure | None:
-        body = msgspec.json.encode(self.payload(alert))
-        request = urllib.request.Request(
-            self._address, body, self._headers | {"Idempotency-Key": alert.alert_id}
-        )
+    def post(self, alert_id: str, payload: object) -> Failure | None:
+        headers = self._headers | {"Idempotency-Key": alert_id}
+        request = urllib.request.Request(self._address, msgspec.json.encode(payload), headers)
         try:
             with self._opener.open(request, timeout=self._settings.timeout_s) as response:
                 status, retry_after = response.status, response.headers.get("Retry-After", "")

@@ -54,7 +54,7 @@ def _several(alert: Alert, stories: list[Alert]) -> list[str]:
 
 def slack_payload(alert: Alert) -> dict[str, object] | None:
     """None if the channel has its stories already."""
-    stories = [story for story in alert.stories or [alert] if not story.posted_for]
+    stories = [story for story in alert.each_story() if not story.posted_for]
     if not stories or alert.part > 1:
         return None
     text = "\n".join(filter(None, _several(alert, stories) if alert.stories else _single(alert)))

@@ -62,27 +62,25 @@ class WebhookWorker(Worker):
     def _handle(self, record: Record) -> bool:
         """False if it is to be tried again."""
         alert = record.decoded(Alert, "webhook_failed")
-        if alert.webhook != self._webhook or self._receiver.payload(alert) is None:
+        if alert.webhook != self._webhook or (payload := self._receiver.payload(alert)) is None:
             return True
         attempt = self._retries.get(record.source, Attempt())
         if time.monotonic() < attempt.due:
             return False
         self._retries.pop(record.source, None)
-        if retry := self._post(alert, attempt.number):
+        if retry := self._post(alert.alert_id, payload, attempt.number):
             self._retries[record.source] = retry
         return not retry
 
-    def _post(self, alert: Alert, attempt: int) -> Attempt | None:
+    def _post(self, alert_id: str, payload: object, attempt: int) -> Attempt | None:
         """Returns the next attempt, if one is needed."""
-        failure = self._receiver.post(alert)
+        failure = self._receiver.post(alert_id, payload)
         if not failure:
             self._count("delivered")
             return None
         if not failure.may_pass or attempt == self._settings.attempts:
             self._count("failed")
-            log.error(
-                "gave up on a post", webhook=self._webhook, alert_id=alert.alert_id, cause=failure.cause
-            )
+            log.error("gave up on a post", webhook=self._webhook, alert_id=alert_id, cause=failure.cause)
             raise InvalidRecord("webhook_failed", f"{self._webhook}: {failure.cause}, attempt {attempt}")
         self._count("retried")
         pause_s = min(LONGEST_RETRY_S, max(FIRST_RETRY_S * 2 ** (attempt - 1), failure.retry_after_s))

@@ -106,7 +106,7 @@ class PlanCommitter:
         add_counts(metrics.dead_letters, Counter(refusal.reason for _, refusal in plan.refusals))
         add_counts(metrics.expired, plan.expired)
         add_counts(
-            metrics.alerts_sent, Counter(it.watch for alert in plan.alerts for it in alert.stories or [alert])
+            metrics.alerts_sent, Counter(it.watch for alert in plan.alerts for it in alert.each_story())
         )
         add_counts(metrics.alerts_suppressed, plan.alerts_suppressed)
         add_counts(metrics.alerts_judged, plan.alerts_judged)
